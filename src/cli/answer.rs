@@ -1,0 +1,209 @@
+//! An answer in each output format.
+
+use super::args::Format;
+use super::output::{self, csv_cell};
+use crate::engine::{Answer, Diagnostics};
+use crate::error::bytes_from_log2;
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+use std::io::{self, Write};
+
+pub fn write(out: &mut dyn Write, answer: &Answer, format: Format) -> io::Result<()> {
+    match format {
+        Format::Json => output::json(out, &Json::new(answer)),
+        Format::Uai => uai(out, answer),
+        Format::Csv => {
+            let (header, rows) = rows(answer, csv_cell, |number| format!("{number:?}"));
+            output::csv(out, &header, rows)
+        }
+        Format::Table => {
+            let (header, rows) = rows(answer, str::to_string, readable);
+            output::table(out, &header, rows)?;
+            writeln!(out)?;
+            output::table(out, &[], summary(answer).into_iter().map(|(label, text)| vec![label.into(), text]))
+        }
+    }
+}
+
+fn readable(number: f64) -> String {
+    if number == 0.0 || number >= 1e-4 { format!("{number:.6}") } else { format!("{number:.2e}") }
+}
+
+/// One row a state, or a joint state.
+fn rows<'a>(
+    answer: &'a Answer,
+    name: fn(&str) -> String,
+    number: fn(f64) -> String,
+) -> (Vec<&'a str>, impl Iterator<Item = Vec<String>>) {
+    let (names, targets, table) =
+        (answer.model.names(), &answer.targets, answer.joint.as_ref().unwrap_or(&answer.marginals));
+    let (mut header, labels): (Vec<&str>, Box<dyn Iterator<Item = (usize, Vec<&str>)>>) = match &answer.joint {
+        Some(joint) => (
+            targets.iter().map(|&var| names.name(var as usize)).collect(),
+            Box::new((0..joint.probabilities.len()).map(|index| (index, names.row_states(targets, index)))),
+        ),
+        None => {
+            let states = move |&var: &u32| {
+                let labels = names.states(var as usize).iter().map(move |state| vec![names.name(var as usize), state]);
+                names.span(var as usize).zip(labels)
+            };
+            (vec!["variable", "state"], Box::new(targets.iter().flat_map(states)))
+        }
+    };
+    header.push("probability");
+    header.extend(table.standard_errors.as_ref().map(|_| "standard_error"));
+    let row = move |(index, labels): (usize, Vec<&str>)| {
+        let numbers = [Some(&table.probabilities), table.standard_errors.as_ref()]
+            .into_iter()
+            .flatten()
+            .map(|values| number(values[index]));
+        labels.into_iter().map(name).chain(numbers).collect()
+    };
+    (header, labels.map(row))
+}
+
+fn summary(answer: &Answer) -> Vec<(&'static str, String)> {
+    let (diagnostics, kind) = (answer.diagnostics(), if answer.is_exact() { "exact" } else { "approximate" });
+    let sampling = diagnostics.sampling.as_ref();
+    let error = sampling
+        .and_then(|sampling| sampling.ln_total_error)
+        .map_or_else(String::new, |error| format!(" ± {error:.1e}"));
+    let lines = [
+        ("method", Some(format!("{} ({kind})", answer.method()))),
+        ("auto", diagnostics.reason.clone().filter(|_| !answer.is_exact())),
+        (
+            if answer.model.is_network() { "ln P(e)" } else { "ln Z" },
+            answer.ln_evidence().map(|ln| format!("{ln:.6}{error}")),
+        ),
+        (
+            "samples",
+            sampling.map(|sampling| {
+                format!("{}, worth {:.0} independent ones", sampling.samples, sampling.effective_samples)
+            }),
+        ),
+        (
+            "accepted",
+            sampling
+                .and_then(|sampling| sampling.accepted.filter(|&accepted| accepted < sampling.samples))
+                .map(|n| n.to_string()),
+        ),
+        (
+            "chains",
+            sampling.and_then(|s| {
+                Some(format!(
+                    "{} of {} sweeps, after {} of burn-in; R-hat {:.3}",
+                    s.chains?, s.sweeps?, s.burn_in?, s.r_hat?
+                ))
+            }),
+        ),
+        (
+            "memory",
+            diagnostics.tables.filter(|_| diagnostics.conditioned > 0).map(|(_, log2_bytes)| {
+                format!("{}, by conditioning on {} variables", bytes_from_log2(log2_bytes), diagnostics.conditioned)
+            }),
+        ),
+        ("time", Some(format!("{:.4} s", diagnostics.seconds()))),
+    ];
+    lines.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
+}
+
+/// The competitions' PR and MAR results. MAR lists every variable, observed ones too.
+fn uai(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
+    write!(out, "MAR\n{}", answer.model.len())?;
+    for var in 0..answer.model.len() {
+        write!(out, " {}", answer.model.cards()[var])?;
+        answer.marginals.probabilities[answer.model.names().span(var)]
+            .iter()
+            .try_for_each(|p| write!(out, " {p:?}"))?;
+    }
+    writeln!(out)?;
+    answer.ln_evidence().map_or(Ok(()), |ln| writeln!(out, "PR\n{:?}", ln / std::f64::consts::LN_10))
+}
+
+/// A JSON object that keeps the model's order, written as it is walked.
+pub struct Object<I>(pub I);
+
+impl<K: Serialize, V: Serialize, I: Iterator<Item = (K, V)> + Clone> Serialize for Object<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.clone())
+    }
+}
+
+struct ByState<'a>(&'a Answer, &'a [f64]);
+
+impl Serialize for ByState<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (names, targets) = (self.0.model.names(), self.0.targets.iter().map(|&var| var as usize));
+        serializer.collect_map(
+            targets.map(|var| (names.name(var), Object(names.states(var).iter().zip(&self.1[names.span(var)])))),
+        )
+    }
+}
+
+#[derive(Serialize)]
+struct Joint<'a> {
+    variables: Vec<&'a str>,
+    states: Vec<&'a [String]>,
+    probabilities: &'a [f64],
+    standard_errors: Option<&'a [f64]>,
+}
+
+#[derive(Serialize)]
+pub struct Json<'a> {
+    method: &'a str,
+    exact: bool,
+    marginals: ByState<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    joint: Option<Joint<'a>>,
+    ln_evidence: Option<f64>,
+    standard_errors: Option<ByState<'a>>,
+    diagnostics: Value,
+    warnings: Vec<Value>,
+}
+
+impl<'a> Json<'a> {
+    pub fn new(answer: &'a Answer) -> Self {
+        let (names, targets) = (answer.model.names(), answer.targets.iter().map(|&var| var as usize));
+        Self {
+            method: answer.method(),
+            exact: answer.is_exact(),
+            marginals: ByState(answer, &answer.marginals.probabilities),
+            joint: answer.joint.as_ref().map(|joint| Joint {
+                variables: targets.clone().map(|var| names.name(var)).collect(),
+                states: targets.map(|var| names.states(var)).collect(),
+                probabilities: &joint.probabilities,
+                standard_errors: joint.standard_errors.as_deref(),
+            }),
+            ln_evidence: answer.ln_evidence(),
+            standard_errors: answer.marginals.standard_errors.as_deref().map(|errors| ByState(answer, errors)),
+            diagnostics: diagnostics(answer.diagnostics()),
+            warnings: answer
+                .warnings()
+                .iter()
+                .map(|warning| json!({"code": warning.code(), "message": warning.message()}))
+                .collect(),
+        }
+    }
+}
+
+fn diagnostics(diagnostics: &Diagnostics) -> Value {
+    let sampling = diagnostics.sampling.clone().unwrap_or_default();
+    json!({
+        "seconds": diagnostics.seconds(),
+        "samples": diagnostics.samples(),
+        "effective_samples": diagnostics.effective_samples(),
+        "accepted": sampling.accepted,
+        "ln_evidence_standard_error": sampling.ln_total_error,
+        "r_hat": sampling.r_hat,
+        "chains": sampling.chains,
+        "burn_in": sampling.burn_in,
+        "sweeps": sampling.sweeps,
+        "log2_work": diagnostics.tables.map(|(log2_work, _)| log2_work),
+        "table_bytes": diagnostics.tables.map(|(_, log2_bytes)| log2_bytes.exp2().round() as u64),
+        "conditioned": diagnostics.tables.map(|_| diagnostics.conditioned),
+        "reason": diagnostics.reason,
+        "device": "cpu",
+        "simd": diagnostics.simd.map(|level| level.to_string()),
+        "threads": diagnostics.threads,
+    })
+}

@@ -1,0 +1,138 @@
+//! Options that several subcommands share, and the parsers of their values.
+
+use crate::engine::Query;
+use crate::error::{Error, Result};
+use crate::model::Model;
+use clap::{Args, ValueEnum};
+use std::path::PathBuf;
+use std::time::Duration;
+
+#[derive(Args)]
+pub struct Evidence {
+    /// Observe a variable; repeat for more
+    #[arg(short = 'e', long = "evidence", value_name = "VAR=STATE", value_parser = assignment)]
+    observations: Vec<String>,
+    /// Observations as UAI .evid, or as a JSON object such as {"smoke": "yes"}
+    #[arg(long, value_name = "FILE")]
+    evidence_file: Option<PathBuf>,
+    /// Soft evidence: a weight for each state of a variable
+    #[arg(long, value_name = "VAR=W1,W2,..", value_parser = assignment)]
+    likelihood: Vec<String>,
+}
+
+impl Evidence {
+    pub fn query(&self, model: &Model, targets: &[String]) -> Result<Query> {
+        let mut query = targets.iter().fold(Query::new(), Query::target);
+        if let Some(path) = &self.evidence_file {
+            query = query.given_file(model, path)?;
+        }
+        for text in &self.observations {
+            let (variable, state) = split(model, text);
+            query = query.given(variable, state);
+        }
+        for text in &self.likelihood {
+            let (variable, weights) = split(model, text);
+            let weight = |weight: &str| {
+                let message = || {
+                    format!("`{weight}` in the likelihood of `{variable}` is not a number; write weights as in 0.8,0.2")
+                };
+                weight.trim().parse().map_err(|_| Error::invalid(message()))
+            };
+            query = query.likelihood(variable, weights.split([',', ';']).map(weight).collect::<Result<Vec<f64>>>()?);
+        }
+        Ok(query)
+    }
+}
+
+/// Splits at the `=` that follows a variable's name, since names on either side may hold one too (`Dose=>=7.5`).
+fn split<'a>(model: &Model, text: &'a str) -> (&'a str, &'a str) {
+    let mut splits = text.match_indices('=').map(|(at, _)| (&text[..at], &text[at + 1..]));
+    let first = splits.clone().next().unwrap_or((text, ""));
+    splits.find(|(variable, _)| model.names().get(variable).is_some()).unwrap_or(first)
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+    Csv,
+    Uai,
+}
+
+#[derive(Args)]
+pub struct Output {
+    /// How to write the result [default: by the extension of -o, or else a table]
+    #[arg(long, value_enum, ignore_case = true, display_order = 80)]
+    format: Option<Format>,
+    /// Write to this file, whole or not at all, in place of standard output
+    #[arg(short = 'o', long = "output", value_name = "FILE", display_order = 81)]
+    pub path: Option<PathBuf>,
+}
+
+impl Output {
+    pub fn format(&self) -> Option<Format> {
+        let extension = self.path.as_deref().map(|path| crate::format::source::name_and_extension(path).1);
+        self.format.or(match extension.as_deref() {
+            Some("json" | "jsonl") => Some(Format::Json),
+            Some("csv") => Some(Format::Csv),
+            Some("mar" | "pr" | "mpe") => Some(Format::Uai),
+            _ => None,
+        })
+    }
+}
+
+fn assignment(text: &str) -> Result<String, String> {
+    if text.contains('=') {
+        Ok(text.into())
+    } else {
+        Err("expected a variable, `=` and its value, as in smoke=yes".into())
+    }
+}
+
+/// A whole number of at least 1, written as 1000000, 1_000_000 or 1e6.
+pub fn positive<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
+    let plain = text.replace('_', "");
+    let scientific = || plain.parse::<f64>().ok().filter(|n| n.fract() == 0.0 && *n < 1e19).map(|n| n as u64);
+    let number = plain.parse().ok().or_else(scientific).filter(|number| (1..=1 << 60).contains(number));
+    number
+        .and_then(|number| T::try_from(number).ok())
+        .ok_or_else(|| "expected a whole number from 1 to 2^60, such as 1000 or 1e6".into())
+}
+
+pub fn above_zero(text: &str) -> Result<f64, String> {
+    text.parse()
+        .ok()
+        .filter(|n: &f64| n.is_finite() && *n > 0.0)
+        .ok_or_else(|| "expected a number above zero, such as 0.5".into())
+}
+
+pub fn seconds(text: &str) -> Result<Duration, String> {
+    Duration::try_from_secs_f64(above_zero(text.strip_suffix('s').unwrap_or(text))?).map_err(|cause| cause.to_string())
+}
+
+/// Bytes, as 4GiB, 512M or 2GB. Only the spellings kB, MB, GB and TB are decimal.
+pub fn bytes(text: &str) -> Result<u64, String> {
+    let lower = text.to_lowercase();
+    let number = lower.trim_end_matches(char::is_alphabetic);
+    let unit = &lower[number.len()..];
+    let power = ["k", "m", "g", "t"].iter().position(|prefix| unit.starts_with(prefix)).map_or(0, |place| place + 1);
+    let base: f64 = match &unit[power.min(1)..] {
+        "b" => 1000.0,
+        "" | "i" | "ib" => 1024.0,
+        _ => return Err("expected a size such as 512MiB or 4GiB".into()),
+    };
+    Ok((above_zero(number.trim())? * base.powi(power as i32)) as u64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_and_sizes_read_as_people_write_them() {
+        assert_eq!(["1e6", "1_000_000", "1000000"].map(positive::<u64>), [Ok(1_000_000), Ok(1_000_000), Ok(1_000_000)]);
+        assert!(["0", "-3", "1.5", "nan", "1e30"].iter().all(|text| positive::<u64>(text).is_err()));
+        assert_eq!(["4GiB", "4g", "2 MB", "100"].map(|text| bytes(text).unwrap()), [4 << 30, 4 << 30, 2_000_000, 100]);
+        assert!(bytes("4 parsecs").is_err());
+    }
+}

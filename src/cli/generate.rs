@@ -1,0 +1,51 @@
+//! `sumout generate`
+
+use super::{Terminal, args, output};
+use crate::error::Result;
+use crate::generate::Generator;
+use clap::Args;
+use std::path::PathBuf;
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  sumout generate dag --variables 200 --states 3 --seed 1 -o dag.bif
+  sumout generate grid --variables 400 -o grid.uai")]
+pub struct Arguments {
+    /// The shape; a grid is a Markov field, the others are networks
+    #[arg(value_parser = ["chain", "polytree", "dag", "grid", "diagnosis"], ignore_case = true)]
+    family: String,
+    /// Variables in the model
+    #[arg(short = 'n', long, value_name = "N", default_value = "100", value_parser = args::positive::<usize>)]
+    variables: usize,
+    /// States in each variable
+    #[arg(long, value_name = "N", default_value = "2", value_parser = args::positive::<usize>)]
+    states: usize,
+    /// The most parents of one variable
+    #[arg(long, value_name = "N", default_value = "3", value_parser = args::positive::<usize>)]
+    parents: usize,
+    /// How far apart in number one variable's parents may lie, which bounds the treewidth
+    #[arg(long, value_name = "N", default_value = "12", value_parser = args::positive::<usize>)]
+    window: usize,
+    /// The share of table entries that are zero
+    #[arg(long, value_name = "SHARE", default_value_t = 0.0)]
+    zeros: f64,
+    /// Seed for the structure and the tables
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// The file to write; its extension picks the format [default: standard output, as BIF or for a grid UAI]
+    #[arg(short = 'o', long = "output", value_name = "FILE")]
+    path: Option<PathBuf>,
+}
+
+pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
+    let Arguments { family, variables, states, parents, window, zeros, seed, path } = arguments;
+    output::check(path.as_deref())?;
+    let model = Generator::new(family, *variables)?
+        .states(*states)
+        .parents(*parents)
+        .window(*window)
+        .zeros(*zeros)
+        .seed(*seed)
+        .build()?;
+    super::convert::save(&model, path.as_deref(), terminal)
+}

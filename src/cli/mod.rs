@@ -1,0 +1,66 @@
+//! The command line: one file a subcommand. All printing is here.
+
+mod answer;
+mod args;
+mod convert;
+mod generate;
+mod info;
+mod output;
+mod query;
+mod sample;
+mod terminal;
+
+use crate::error::Result;
+use clap::{Parser, Subcommand};
+use std::process::ExitCode;
+use terminal::Terminal;
+
+/// Fast inference and benchmarks for Bayesian networks and Markov random fields.
+///
+/// MODEL is a file (BIF or UAI, gzip allowed) or a built-in name: asia, burglary, sprinkler.
+#[derive(Parser)]
+#[command(name = "sumout", version, max_term_width = 110)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Threads to use [default: one a core]
+    #[arg(long, global = true, value_name = "N", value_parser = args::positive::<usize>, display_order = 90)]
+    threads: Option<usize>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Posterior probabilities, given evidence
+    Query(query::Arguments),
+    /// Draw a data set from a network, as CSV
+    Sample(sample::Arguments),
+    /// Describe a model, and what an exact answer would cost
+    Info(info::Arguments),
+    /// Write a model in another format
+    Convert(convert::Arguments),
+    /// Write a random model of a given shape
+    Generate(generate::Arguments),
+}
+
+/// Runs the command that the process was started with.
+pub fn main() -> ExitCode {
+    let Arguments { command, threads } = Arguments::parse();
+    let terminal = Terminal::new();
+    let threads = threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+    let outcome = crate::control::thread_pool(threads).and_then(|pool| pool.install(|| run(command, &terminal)));
+    outcome.unwrap_or_else(|error| {
+        terminal.say("error", error);
+        ExitCode::FAILURE
+    })
+}
+
+fn run(command: Command, terminal: &Terminal) -> Result<ExitCode> {
+    match command {
+        Command::Query(arguments) => return query::run(&arguments, terminal),
+        Command::Sample(arguments) => sample::run(&arguments, terminal)?,
+        Command::Info(arguments) => info::run(&arguments, terminal)?,
+        Command::Convert(arguments) => convert::run(&arguments, terminal)?,
+        Command::Generate(arguments) => generate::run(&arguments, terminal)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,94 @@
+//! Where results go, and the pieces that every format shares.
+
+use super::terminal::printable;
+use crate::error::{Error, Result};
+use comfy_table::{Table, presets};
+use flate2::write::GzEncoder;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+/// Writes to `path` or standard output. A file appears whole or not at all, and is gzipped if its name says so.
+pub fn write(path: Option<&Path>, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let Some(path) = path.filter(|path| *path != Path::new("-")) else {
+        return match buffered(io::stdout().lock(), fill) {
+            // The reader has all that it wants, as `head` does.
+            Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Error::io("write to", Path::new("standard output"), cause))
+            }
+            _ => Ok(()),
+        };
+    };
+    let encode = |file: &std::fs::File| {
+        if !crate::format::source::is_gzip(path) {
+            return buffered(file, fill);
+        }
+        let mut encoder = GzEncoder::new(file, flate2::Compression::fast());
+        buffered(&mut encoder, fill).and_then(|()| encoder.try_finish())
+    };
+    replace(path, encode).map_err(|cause| cause.downcast().unwrap_or_else(|cause| Error::io("write", path, cause)))
+}
+
+fn buffered(sink: impl Write, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, sink);
+    fill(&mut out).and_then(|()| out.flush())
+}
+
+fn replace(path: &Path, fill: impl FnOnce(&std::fs::File) -> io::Result<()>) -> io::Result<()> {
+    let existing = std::fs::metadata(path).ok();
+    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+        // A device or a pipe is written to, not replaced.
+        return fill(&std::fs::OpenOptions::new().write(true).open(path)?);
+    }
+    let path = if existing.is_some() { path.canonicalize()? } else { std::path::absolute(path)? };
+    let folder = path.parent().unwrap_or(&path);
+    // Created as any new file is, so that the umask decides who may read it.
+    let draft = tempfile::Builder::new().prefix(".sumout").make_in(folder, |name| std::fs::File::create_new(name))?;
+    existing.map_or(Ok(()), |existing| draft.as_file().set_permissions(existing.permissions()))?;
+    fill(draft.as_file())?;
+    draft.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+/// Refuses a place that cannot be written, before any long work is done for it.
+pub fn check(path: Option<&Path>) -> Result<()> {
+    let Some(path) = path else { return Ok(()) };
+    match path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
+        Some(folder) => {
+            Err(Error::io("write", path, format!("there is no folder {}; create it first", folder.display())))
+        }
+        None if path.is_dir() => Err(Error::io("write", path, "it is a folder; name a file")),
+        None => Ok(()),
+    }
+}
+
+pub fn json(out: &mut dyn Write, value: &impl serde::Serialize) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, value)?;
+    writeln!(out)
+}
+
+/// Aligned columns, under `header` unless that is empty.
+pub fn table(out: &mut dyn Write, header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> io::Result<()> {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING);
+    if !header.is_empty() {
+        table.set_header(header);
+    }
+    table.add_rows(rows.into_iter().map(|row| row.iter().map(|cell| printable(cell)).collect::<Vec<_>>()));
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    table.lines().try_for_each(|line| writeln!(out, "{}", line.trim_end()))
+}
+
+/// A name as one CSV cell. One that a spreadsheet would run as a formula gets a leading apostrophe.
+pub fn csv_cell(name: &str) -> String {
+    let text = crate::format::cells::defused(name);
+    if text.contains([',', '"', '\n', '\r']) || text.is_empty() {
+        format!("\"{}\"", text.replace('"', "\"\""))
+    } else {
+        text.into_owned()
+    }
+}
+
+/// Rows of cells that are already CSV.
+pub fn csv(out: &mut dyn Write, header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> io::Result<()> {
+    writeln!(out, "{}", header.iter().map(|name| csv_cell(name)).collect::<Vec<_>>().join(","))?;
+    rows.into_iter().try_for_each(|row| writeln!(out, "{}", row.join(",")))
+}

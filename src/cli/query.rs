@@ -1,0 +1,121 @@
+//! `sumout query`
+
+use super::args::{self, Evidence, Format, Output};
+use super::{Terminal, answer, output};
+use crate::engine::{Engine, Method};
+use crate::error::{Error, Result};
+use crate::order::Heuristic;
+use crate::simd::SimdLevel;
+use clap::Args;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  sumout query asia -e smoke=yes -e dysp=yes -t lung
+  sumout query asia -e xray=yes --method lw --samples 1e7 --format json")]
+pub struct Arguments {
+    /// A model file, or a built-in name
+    model: PathBuf,
+    #[command(flatten)]
+    evidence: Evidence,
+    /// Ask about this variable; repeat for more [default: every unobserved one]
+    #[arg(short = 't', long = "target", value_name = "VAR")]
+    targets: Vec<String>,
+    /// One table over all the targets
+    #[arg(long)]
+    joint: bool,
+    #[command(flatten)]
+    inference: Inference,
+    #[command(flatten)]
+    sampling: Sampling,
+    #[command(flatten)]
+    output: Output,
+}
+
+/// The options of every method.
+#[derive(Args)]
+pub struct Inference {
+    /// auto, enum, ve, jt, prior, rejection, lw or gibbs
+    #[arg(long, default_value = "auto")]
+    method: Method,
+    /// Stop after this long, not counting loading
+    #[arg(long, value_name = "SECONDS", value_parser = args::seconds)]
+    time: Option<Duration>,
+    /// Cap the memory of exact inference, as 4GiB [default: what the system has left]
+    #[arg(long, value_name = "SIZE", value_parser = args::bytes)]
+    memory: Option<u64>,
+    /// Eliminate by min-degree, min-fill, weighted-min-fill, min-weight or mcs, with no search
+    #[arg(long, value_name = "NAME")]
+    heuristic: Option<Heuristic>,
+    /// Seed for the random streams
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// scalar, avx2 or avx512 [default: the best that this processor has]
+    #[arg(long, value_name = "LEVEL")]
+    simd: Option<SimdLevel>,
+    /// Where to run
+    #[arg(long, value_parser = ["cpu", "gpu"], default_value = "cpu", hide = true)]
+    device: String,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Sampling")]
+struct Sampling {
+    /// Samples over all threads and chains [default: a million, without --time or --tolerance]
+    #[arg(long, value_name = "N", value_parser = args::positive::<u64>)]
+    samples: Option<u64>,
+    /// Sample until no standard error is above this
+    #[arg(long, value_name = "STDERR", value_parser = args::above_zero)]
+    tolerance: Option<f64>,
+    /// Markov chains [default: by the model and --samples]
+    #[arg(long, value_name = "N", value_parser = args::positive::<usize>)]
+    chains: Option<usize>,
+    /// The most entries in a table that a sampler builds [default: 65536]
+    #[arg(long, value_name = "ENTRIES", value_parser = args::positive::<usize>)]
+    max_table: Option<usize>,
+}
+
+fn with<T>(method: Method, value: Option<T>, set: fn(Method, T) -> Method) -> Method {
+    value.into_iter().fold(method, set)
+}
+
+impl Inference {
+    pub fn method(&self, terminal: &Terminal) -> Result<Method> {
+        if self.device != "cpu" {
+            return Err(Error::unsupported("this build cannot run on a GPU; use --device cpu"));
+        }
+        let method = with(self.method.clone().seed(self.seed), self.time, Method::time);
+        let method = with(with(method, self.memory, Method::memory), self.heuristic, Method::heuristic);
+        Ok(with(method, self.simd, Method::simd).control(terminal.control()))
+    }
+}
+
+impl Sampling {
+    fn apply(&self, method: Method) -> Method {
+        let method = with(with(method, self.samples, Method::samples), self.tolerance, Method::tolerance);
+        with(with(method, self.chains, Method::chains), self.max_table, Method::max_table)
+    }
+}
+
+pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<ExitCode> {
+    let (path, format) = (arguments.output.path.as_deref(), arguments.output.format().unwrap_or(Format::Table));
+    output::check(path)?;
+    if format == Format::Uai && (arguments.joint || !arguments.targets.is_empty()) {
+        return Err(Error::unsupported(
+            "the UAI result format lists every variable's marginal; drop -t and --joint, or use --format json",
+        ));
+    }
+    let model = crate::load(&arguments.model)?;
+    let query = arguments.evidence.query(&model, &arguments.targets)?;
+    let engine = Engine::new(&model, arguments.sampling.apply(arguments.inference.method(terminal)?))?;
+    let found = if arguments.joint { engine.joint(&query)? } else { engine.marginals(&query)? };
+    terminal.clear();
+    output::write(path, |out| answer::write(out, &found, format))?;
+    if let Some(reason) = found.diagnostics().reason.as_ref().filter(|_| !found.is_exact() && format != Format::Table) {
+        terminal.say("note", reason);
+    }
+    found.warnings().iter().for_each(|warning| terminal.say("warning", warning));
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,74 @@
+//! `sumout sample`
+
+use super::output::{self, csv_cell};
+use super::{Terminal, args};
+use crate::error::Result;
+use crate::graph::Lists;
+use crate::sample::Dataset;
+use crate::simd::SimdLevel;
+use clap::Args;
+use rayon::prelude::*;
+use std::path::PathBuf;
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  sumout sample asia --samples 1000 -o asia.csv")]
+pub struct Arguments {
+    /// A network file, or a built-in name
+    model: PathBuf,
+    /// Rows to write
+    #[arg(long, value_name = "N", value_parser = args::positive::<u64>)]
+    samples: u64,
+    /// Seed for the random streams
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// scalar, avx2 or avx512 [default: the best that this processor has]
+    #[arg(long, value_name = "LEVEL")]
+    simd: Option<SimdLevel>,
+    /// The only format of a data set
+    #[arg(long, value_parser = ["csv"], hide = true)]
+    format: Option<String>,
+    /// Write to this file, whole or not at all, in place of standard output
+    #[arg(short = 'o', long = "output", value_name = "FILE")]
+    path: Option<PathBuf>,
+}
+
+pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
+    let model = crate::load(&arguments.model)?;
+    let dataset =
+        Dataset::new(&model, arguments.seed, arguments.simd.map_or(Ok(SimdLevel::best()), SimdLevel::require)?)?;
+    let (names, control, asked) = (model.names(), terminal.control(), arguments.samples);
+    let end = |var: usize| if var + 1 == model.len() { '\n' } else { ',' };
+    let cell = |var: usize, name: &str| format!("{}{}", csv_cell(name), end(var)).into_bytes();
+    let cells: Lists<u8> =
+        (0..model.len()).flat_map(|var| names.states(var).iter().map(move |state| cell(var, state))).collect();
+    let block_len = dataset.block_len() as u64;
+    let block_text = |block: u64| {
+        let mut text = Vec::new();
+        dataset.visit_block(block, block_len.min(asked - block * block_len) as usize, |states| {
+            states
+                .iter()
+                .enumerate()
+                .for_each(|(var, &state)| text.extend(&cells[names.span(var).start + usize::from(state)]));
+        });
+        text
+    };
+    let (blocks, batch, mut done) = (asked.div_ceil(block_len), 2 * rayon::current_num_threads() as u64, 0);
+    if arguments.path.is_none() && std::io::IsTerminal::is_terminal(&std::io::stdout()) {
+        terminal.clear();
+    }
+    output::write(arguments.path.as_deref(), |out| {
+        (0..model.len()).try_for_each(|var| out.write_all(&cell(var, names.name(var))))?;
+        while done < blocks && !control.is_cancelled() {
+            let texts: Vec<_> = (done..blocks.min(done + batch)).into_par_iter().map(block_text).collect();
+            texts.iter().try_for_each(|text| out.write_all(text))?;
+            done += texts.len() as u64;
+            control.report(|| format!("sampling: {} of {asked} rows", asked.min(done * block_len)));
+        }
+        Ok(())
+    })?;
+    terminal.clear();
+    if done < blocks && control.is_cancelled() {
+        terminal.say("warning", format!("interrupted after {} rows, which were kept", done * block_len));
+    }
+    Ok(())
+}

@@ -1,0 +1,63 @@
+//! Standard error: progress, messages, and Ctrl-C.
+
+use crate::control::Control;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use std::fmt::Display;
+use std::io::Write;
+use std::time::Duration;
+
+/// Work shorter than this shows no progress.
+const QUIET_START: Duration = Duration::from_millis(300);
+/// The shell's convention for death by SIGINT.
+const INTERRUPTED: i32 = 130;
+
+pub struct Terminal {
+    /// Hidden unless standard error is a terminal.
+    line: ProgressBar,
+}
+
+impl Terminal {
+    pub fn new() -> Self {
+        let style = ProgressStyle::with_template("{elapsed:>3} {wide_msg}")
+            .unwrap_or_else(|_| ProgressStyle::default_spinner());
+        Self { line: ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr_with_hz(10)).with_style(style) }
+    }
+
+    /// Call once, after loading. From then on Ctrl-C asks the work to stop and keep what it has; a second one exits.
+    pub fn control(&self) -> Control {
+        let control = Control::new();
+        let handle = control.clone();
+        // Without a handler Ctrl-C still ends the process, so a failure here is no reason to refuse the work.
+        let _ =
+            ctrlc::set_handler(
+                move || if handle.is_cancelled() { std::process::exit(INTERRUPTED) } else { handle.cancel() },
+            );
+        if self.line.is_hidden() {
+            return control;
+        }
+        let line = self.line.clone();
+        control.on_progress(move |text| {
+            if line.elapsed() > QUIET_START && !line.is_finished() {
+                line.set_message(text.to_string());
+            }
+        })
+    }
+
+    /// Removes the progress line for good, before results are printed.
+    pub fn clear(&self) {
+        self.line.finish_and_clear();
+    }
+
+    pub fn say(&self, label: &str, message: impl Display) {
+        if label == "error" {
+            self.clear();
+        }
+        // A closed standard error is no reason to stop.
+        self.line.suspend(|| _ = writeln!(std::io::stderr(), "{label}: {}", printable(&message.to_string())));
+    }
+}
+
+/// Names come from users' files, and must not drive the terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
+}

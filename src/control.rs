@@ -1,0 +1,96 @@
+//! Deadlines, cancellation and progress for long work.
+
+use crate::error::{Error, ErrorKind, Result};
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+type Listener = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// A handle to watch long work and to stop it. Clones share one cancellation flag.
+///
+/// Cancelled samplers and order searches return what they have so far. Exact methods have nothing to show until they
+/// finish, and return [`ErrorKind::Cancelled`].
+#[derive(Clone, Default)]
+pub struct Control {
+    cancelled: Arc<AtomicBool>,
+    deadline: Option<Instant>,
+    listener: Option<Listener>,
+}
+
+impl Control {
+    /// A handle that is not cancelled and reports to nobody.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Calls `listener` now and then, from any thread, with one line about the work in hand.
+    #[must_use]
+    pub fn on_progress(mut self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.listener = Some(Arc::new(listener));
+        self
+    }
+
+    /// Asks the work to stop soon.
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether [`Control::cancel`] was called on this handle or a clone.
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Ordering::Relaxed)
+    }
+
+    /// The same handle, ending `time` from now at the latest.
+    pub(crate) fn within(&self, time: Option<Duration>) -> Self {
+        let asked = time.and_then(|time| Instant::now().checked_add(time));
+        Self { deadline: [self.deadline, asked].into_iter().flatten().min(), ..self.clone() }
+    }
+
+    /// The same handle, with only `share` of the time that is left.
+    pub(crate) fn share(&self, share: f64) -> Self {
+        self.within(self.time_left().map(|left| left.mul_f64(share)))
+    }
+
+    pub(crate) fn time_left(&self) -> Option<Duration> {
+        self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
+    }
+
+    pub(crate) fn should_stop(&self) -> bool {
+        self.is_cancelled() || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
+    /// For work that is of no use unfinished.
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.is_cancelled() {
+            Err(Error::new(ErrorKind::Cancelled, "interrupted before there was an answer"))
+        } else if self.should_stop() {
+            Err(Error::limit("the time limit passed before there was an answer; raise --time"))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(crate) fn report(&self, line: impl FnOnce() -> String) {
+        if let Some(listener) = &self.listener {
+            listener(&line());
+        }
+    }
+}
+
+impl fmt::Debug for Control {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Control").field("cancelled", &self.is_cancelled()).finish_non_exhaustive()
+    }
+}
+
+const MOST_THREADS: usize = 1024;
+
+pub(crate) fn thread_pool(threads: usize) -> Result<rayon::ThreadPool> {
+    if !(1..=MOST_THREADS).contains(&threads) {
+        return Err(Error::limit(format!("the number of threads must be from 1 to the limit of {MOST_THREADS}")));
+    }
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    pool.map_err(|cause| Error::limit(format!("cannot start {threads} threads: {cause}; ask for fewer")))
+}

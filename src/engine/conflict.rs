@@ -1,0 +1,80 @@
+//! Telling impossible evidence from a sampler's bad luck, and naming the observations at fault.
+
+use super::{Engine, Patience};
+use crate::control::Control;
+use crate::error::{Error, ErrorKind};
+use crate::exact::{Goal, Question};
+use crate::model::Evidence;
+use crate::propagate::{Search, Support};
+use crate::rng::{Purpose, stream};
+use bumpalo::Bump;
+use std::time::Duration;
+
+/// The time allowed for wording a refusal well.
+const EXPLAINING: Duration = Duration::from_secs(2);
+/// Table entries that one search for a possible state may visit.
+const SEARCH_WORK: u64 = 1 << 22;
+
+impl Engine {
+    pub(super) fn impossible(&self, evidence: &Evidence) -> Error {
+        let control = Control::new().within(Some(EXPLAINING));
+        let nothing = Evidence::none(&self.model);
+        if evidence.is_empty() || (!self.model.is_network() && self.is_possible(&nothing, &control) == Some(false)) {
+            return Error::invalid(
+                "the model is impossible whatever the evidence: its factors give every assignment weight zero; check their zeros",
+            );
+        }
+        let mut conflict = evidence.variables();
+        // Halves, then quarters and so on, are dropped wherever the rest still conflicts.
+        let mut span = conflict.len().div_ceil(2);
+        while span > 0 {
+            let mut start = 0;
+            while start < conflict.len() && !control.should_stop() {
+                let rest = [&conflict[..start], &conflict[(start + span).min(conflict.len())..]].concat();
+                match self.is_possible(&evidence.restricted_to(&rest), &control) {
+                    Some(false) => conflict = rest,
+                    _ => start += span,
+                }
+            }
+            span = if span == 1 { 0 } else { span.div_ceil(2) };
+        }
+        let (named, together) = (
+            evidence.restricted_to(&conflict).describe(&self.model),
+            if conflict.len() > 1 { " together" } else { "" },
+        );
+        let message = format!(
+            "the evidence is impossible: the model gives probability zero to {named}{together}; change or drop one observation"
+        );
+        Error::new(ErrorKind::ImpossibleEvidence, message)
+    }
+
+    pub(super) fn explain_no_sample(&self, evidence: &Evidence, failure: Error) -> Error {
+        let verdict = match self.is_possible(evidence, &Control::new().within(Some(EXPLAINING))) {
+            Some(false) => return self.impossible(evidence),
+            Some(true) => "the evidence is possible, but",
+            None => "the evidence is not proved impossible, but",
+        };
+        Error::new(ErrorKind::NoSample, format!("no usable sample: {verdict} {failure}"))
+    }
+
+    /// `None` where neither a search nor a small exact computation settles it.
+    fn is_possible(&self, evidence: &Evidence, control: &Control) -> Option<bool> {
+        let arena = Bump::new();
+        let graph = self.graph(evidence, &[], &arena);
+        match Support::new(&graph).search(
+            &mut stream(0, Purpose::Start, 0),
+            SEARCH_WORK + 64 * graph.free.len() as u64,
+            control,
+        ) {
+            Search::Found(_) => Some(true),
+            Search::Impossible => Some(false),
+            Search::NotFound => {
+                let schedule = self
+                    .planner
+                    .schedule(&self.model, &graph, Goal::Marginals { cliques: true }, Patience::Auto, control)
+                    .ok()?;
+                Some(self.solver(&graph, &schedule, control).posterior(Question::Marginals(&[])).ok()?.is_some())
+            }
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! The choice of algorithm, and its options.
+
+use crate::control::Control;
+use crate::error::{Error, Result};
+use crate::model::Model;
+use crate::order::Heuristic;
+use crate::simd::SimdLevel;
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Algorithm {
+    Auto,
+    Enumeration,
+    Elimination,
+    JunctionTree,
+    Prior,
+    Rejection,
+    Weighting,
+    Gibbs,
+}
+
+impl Algorithm {
+    const NAMED: [(&'static str, Self); 8] = [
+        ("auto", Self::Auto),
+        ("enum", Self::Enumeration),
+        ("ve", Self::Elimination),
+        ("jt", Self::JunctionTree),
+        ("prior", Self::Prior),
+        ("rejection", Self::Rejection),
+        ("lw", Self::Weighting),
+        ("gibbs", Self::Gibbs),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMED.iter().find(|(_, algorithm)| *algorithm == self).map_or("", |(name, _)| name)
+    }
+
+    pub fn is_exact(self) -> bool {
+        matches!(self, Self::Enumeration | Self::Elimination | Self::JunctionTree)
+    }
+
+    pub fn needs_network(self) -> bool {
+        matches!(self, Self::Prior | Self::Rejection | Self::Weighting)
+    }
+}
+
+impl fmt::Display for Algorithm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// An inference method and its options. An option that a method has no use for is ignored.
+///
+/// Parse one from its name: `auto`, `enum`, `ve`, `jt`, `prior`, `rejection`, `lw` or `gibbs`.
+///
+/// ```
+/// let method = "lw".parse::<sumout::Method>()?.samples(100_000).seed(7);
+/// assert_eq!(method.name(), "lw");
+/// # Ok::<(), sumout::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Method {
+    pub(crate) algorithm: Algorithm,
+    pub(super) samples: Option<u64>,
+    pub(super) time: Option<Duration>,
+    pub(super) tolerance: Option<f64>,
+    pub(super) chains: Option<usize>,
+    pub(super) max_table: usize,
+    pub(super) seed: u64,
+    pub(super) threads: Option<usize>,
+    pub(super) simd: Option<SimdLevel>,
+    pub(super) memory: Option<u64>,
+    pub(super) heuristic: Option<Heuristic>,
+    pub(super) order: Option<Vec<String>>,
+    pub(super) control: Control,
+}
+
+impl Method {
+    /// Exact inference where that fits the time and memory, and otherwise a sampler.
+    pub fn auto() -> Self {
+        Self {
+            algorithm: Algorithm::Auto,
+            samples: None,
+            time: None,
+            tolerance: None,
+            chains: None,
+            max_table: 1 << 16,
+            seed: 0,
+            threads: None,
+            simd: None,
+            memory: None,
+            heuristic: None,
+            order: None,
+            control: Control::new(),
+        }
+    }
+
+    /// The name that it parses from.
+    pub fn name(&self) -> &'static str {
+        self.algorithm.name()
+    }
+
+    /// Samples over all threads and chains: proposals for rejection, and sweeps after burn-in for Gibbs, which rounds
+    /// up to whole sweeps of every chain. With no limit of any kind, a million.
+    pub fn samples(self, samples: u64) -> Self {
+        Self { samples: Some(samples), ..self }
+    }
+
+    /// A limit on the time of each query. Samplers use all of it, unless another limit comes first.
+    pub fn time(self, time: Duration) -> Self {
+        Self { time: Some(time), ..self }
+    }
+
+    /// Sample until no standard error is above this.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance: Some(tolerance), ..self }
+    }
+
+    /// The number of Markov chains. By default it follows from the model and the samples.
+    pub fn chains(self, chains: usize) -> Self {
+        Self { chains: Some(chains), ..self }
+    }
+
+    /// The most entries in a table that a sampler builds, the model's own aside; 65,536 by default.
+    pub fn max_table(self, max_table: usize) -> Self {
+        Self { max_table, ..self }
+    }
+
+    /// The seed; 0 by default. One seed and sample count give the same bits at any thread count and SIMD level.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Run on this many threads of the engine's own. By default it uses rayon's current pool.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// The instruction set; the best available by default.
+    pub fn simd(self, level: SimdLevel) -> Self {
+        Self { simd: Some(level), ..self }
+    }
+
+    /// A cap in bytes on the memory of exact inference. By default, most of what the system has left.
+    pub fn memory(self, bytes: u64) -> Self {
+        Self { memory: Some(bytes), ..self }
+    }
+
+    /// Order the elimination by this heuristic alone, with no search.
+    pub fn heuristic(self, heuristic: Heuristic) -> Self {
+        Self { heuristic: Some(heuristic), ..self }
+    }
+
+    /// Eliminate in this order. It must hold every variable that a query leaves unobserved.
+    pub fn order<S: Into<String>>(self, variables: impl IntoIterator<Item = S>) -> Self {
+        Self { order: Some(variables.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// A handle for progress and cancellation.
+    pub fn control(self, control: Control) -> Self {
+        Self { control, ..self }
+    }
+
+    pub(super) fn check(&self, model: &Model) -> Result<()> {
+        if self.samples == Some(0) || self.chains == Some(0) || self.max_table == 0 {
+            return Err(Error::invalid("samples, chains and the largest table must each be at least 1"));
+        }
+        if self.tolerance.is_some_and(|tolerance| !(tolerance > 0.0 && tolerance.is_finite())) {
+            return Err(Error::invalid("the tolerance must be a number above zero, such as 0.001"));
+        }
+        if self.algorithm.needs_network() && !model.is_network() {
+            let name = self.name();
+            return Err(Error::unsupported(format!(
+                "{name} needs a Bayesian network, and this is a Markov field; use --method gibbs, or jt for an exact answer"
+            )));
+        }
+        Ok(())
+    }
+}
+
+impl FromStr for Method {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let spelled = text.trim().to_lowercase().replace('_', "-");
+        let unknown =
+            || Error::unknown(format!("no method is named `{text}`"), text, Algorithm::NAMED.map(|named| named.0));
+        let (_, algorithm) = Algorithm::NAMED.into_iter().find(|(name, _)| *name == spelled).ok_or_else(unknown)?;
+        Ok(Self { algorithm, ..Self::auto() })
+    }
+}

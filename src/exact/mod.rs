@@ -1,0 +1,55 @@
+//! Exact inference.
+
+pub mod enumerate;
+mod passes;
+mod schedule;
+mod solve;
+mod tree;
+
+pub use schedule::{Goal, Schedule};
+pub use solve::Solver;
+
+/// What a method is asked for.
+#[derive(Clone, Copy)]
+pub enum Question<'a> {
+    /// The posterior of each of these variables.
+    Marginals(&'a [u32]),
+    /// One table over these variables, the last fastest.
+    Joint(&'a [u32]),
+}
+
+impl<'a> Question<'a> {
+    /// Distinct variables, none of them fixed by the evidence.
+    pub fn variables(self) -> &'a [u32] {
+        let (Self::Marginals(variables) | Self::Joint(variables)) = self;
+        variables
+    }
+
+    /// The sizes of the distributions in the answer.
+    pub fn sizes(self, cards: &[u32]) -> Vec<usize> {
+        let sizes = self.variables().iter().map(|&var| cards[var as usize] as usize);
+        if matches!(self, Self::Joint(_)) { vec![sizes.product()] } else { sizes.collect() }
+    }
+}
+
+pub struct Posterior {
+    /// The log of the sum over all assignments that agree with the evidence.
+    pub ln_total: f64,
+    /// The distributions that the [`Question`] asked for, end to end.
+    pub probabilities: Vec<f64>,
+}
+
+pub struct Maximum {
+    pub ln_value: f64,
+    /// Indexed by variable; those that were not maximised over hold nothing of meaning.
+    pub states: Vec<u16>,
+}
+
+/// Steps `states` to the next assignment of `variables`, the last fastest. Returns false on wrapping round.
+fn advance(states: &mut [u16], variables: &[u32], cards: &[u32]) -> bool {
+    variables.iter().rev().any(|&var| {
+        let state = &mut states[var as usize];
+        *state = ((u32::from(*state) + 1) % cards[var as usize]) as u16;
+        *state != 0
+    })
+}

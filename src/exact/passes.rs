@@ -1,0 +1,329 @@
+//! Messages up and down one tree. Only separators are stored; a cluster's own table never is.
+//!
+//! A cluster works on plain values where its inputs' floors prove that nothing can underflow, and otherwise in
+//! logarithms, which is slower but loses nothing.
+
+use super::tree::Tree;
+use crate::control::Control;
+use crate::error::Result;
+use crate::factor::{
+    Axis, Factor, FactorGraph, MaxSum, Output, Range, SAFE_FLOOR, Scaled, SumExp, SumProduct, contract, dense_axes,
+    rescale, rescale_logs, volume,
+};
+use crate::order::ABSENT;
+use crate::simd::SimdLevel;
+use bumpalo::Bump;
+use rayon::prelude::*;
+use smallvec::SmallVec;
+use std::ops::{Deref, DerefMut};
+
+/// Larger tables come from the heap, so that they can be given back before the query ends.
+const LARGEST_IN_ARENA: usize = 1 << 9;
+/// Independent clusters run together up to this many entries, and on several threads from `PARALLEL_WAVE`.
+const LARGEST_WAVE: f64 = (1 << 19) as f64;
+const PARALLEL_WAVE: f64 = (1 << 16) as f64;
+
+enum Buffer<'a> {
+    Arena(&'a mut [f64]),
+    Heap(Vec<f64>),
+}
+
+impl<'a> Buffer<'a> {
+    fn zeroed(size: usize, arena: &'a Bump) -> Self {
+        if size <= LARGEST_IN_ARENA {
+            Self::Arena(arena.alloc_slice_fill_copy(size, 0.0))
+        } else {
+            Self::Heap(vec![0.0; size])
+        }
+    }
+}
+
+impl Deref for Buffer<'_> {
+    type Target = [f64];
+
+    fn deref(&self) -> &[f64] {
+        match self {
+            Self::Arena(values) => values,
+            Self::Heap(values) => values,
+        }
+    }
+}
+
+impl DerefMut for Buffer<'_> {
+    fn deref_mut(&mut self) -> &mut [f64] {
+        match self {
+            Self::Arena(values) => values,
+            Self::Heap(values) => values,
+        }
+    }
+}
+
+struct Message<'a> {
+    axes: &'a [Axis],
+    values: Buffer<'a>,
+    range: Range,
+    ln_scale: f64,
+    /// Whether the cluster that sent it worked in logarithms.
+    from_logs: bool,
+}
+
+impl Message<'_> {
+    fn table(&self) -> Scaled<'_> {
+        Scaled { factor: Factor { axes: self.axes, values: &self.values }, range: self.range }
+    }
+
+    /// Turns this upward message into the one that comes down, given the separator's posterior.
+    fn reverse(&mut self, posterior: &[f64]) {
+        let pairs = self.values.iter_mut().zip(posterior);
+        if self.from_logs || self.range == Range::Log {
+            let is_log = self.range == Range::Log;
+            pairs.for_each(|(up, &mass)| {
+                *up = if mass > 0.0 {
+                    mass.ln() - if is_log { *up } else { up.ln() } - self.ln_scale
+                } else {
+                    f64::NEG_INFINITY
+                };
+            });
+            self.range = Range::Log;
+        } else {
+            let scale = self.ln_scale.exp();
+            pairs.for_each(|(up, &mass)| *up = mass / (*up * scale).max(f64::MIN_POSITIVE));
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Combine {
+    Sum,
+    Max,
+}
+
+/// A tree after its upward pass.
+pub struct Passes<'a> {
+    shared: Shared<'a>,
+    arena: &'a Bump,
+    control: &'a Control,
+    /// The log of the sum or maximum, apart from the tables that [`Passes::remainder`] returns.
+    pub ln_total: f64,
+}
+
+/// What the threads of one wave read.
+struct Shared<'a> {
+    graph: &'a FactorGraph<'a>,
+    tree: &'a Tree,
+    level: SimdLevel,
+    axes: Vec<&'a [Axis]>,
+    messages: Vec<Message<'a>>,
+}
+
+type Tables<'a> = SmallVec<[Scaled<'a>; 8]>;
+type Factors<'a> = SmallVec<[Factor<'a>; 8]>;
+
+impl<'a> Passes<'a> {
+    pub fn collect(
+        graph: &'a FactorGraph<'a>,
+        tree: &'a Tree,
+        combine: Combine,
+        level: SimdLevel,
+        control: &'a Control,
+        arena: &'a Bump,
+    ) -> Result<Self> {
+        let count = tree.clusters.len();
+        let axes = (0..count).map(|cluster| dense_axes(tree.variables(cluster), graph.cards, arena)).collect();
+        let mut shared = Shared { graph, tree, level, axes, messages: Vec::with_capacity(count) };
+        let (mut ln_total, mut jobs, mut meter) = (graph.ln_scale, Vec::new(), Meter::new(tree, control, "up"));
+        for (wave, work) in waves(tree) {
+            meter.advance(work)?;
+            jobs.extend(wave.map(|cluster| {
+                // The separator's axes are the fastest, so their strides in the cluster suit the message too.
+                let axes = &shared.axes[cluster][tree.eliminated(cluster).len()..];
+                (
+                    cluster,
+                    Message {
+                        axes,
+                        values: Buffer::zeroed(volume(axes), arena),
+                        range: Range::Log,
+                        ln_scale: 0.0,
+                        from_logs: false,
+                    },
+                )
+            }));
+            run(&mut jobs, work, |(cluster, message)| shared.send_up(*cluster, combine, message));
+            ln_total += jobs.iter().map(|(_, message)| message.ln_scale).sum::<f64>();
+            shared.messages.extend(jobs.drain(..).map(|(_, message)| message));
+            if ln_total == f64::NEG_INFINITY {
+                break;
+            }
+        }
+        Ok(Self { shared, arena, control, ln_total })
+    }
+
+    /// The function that is left over the variables which the tree does not eliminate.
+    pub fn remainder(&self, kept: &[u32]) -> FactorGraph<'_> {
+        let Shared { graph, tree, messages, .. } = &self.shared;
+        let roots = tree.clusters.iter().zip(messages).filter(|(cluster, _)| cluster.parent == ABSENT);
+        let untouched = tree.factors[tree.clusters.len()].iter().map(|&factor| graph.factors[factor as usize]);
+        let mut rest =
+            FactorGraph { cards: graph.cards, free: kept.to_vec(), factors: Vec::new(), ln_scale: self.ln_total };
+        untouched.chain(roots.map(|(_, message)| message.table())).for_each(|table| rest.push(table));
+        rest
+    }
+
+    /// Passes down the tree, and hands `deliver` the posterior of each variable that is `wanted`.
+    pub fn distribute(mut self, wanted: impl Fn(u32) -> bool, mut deliver: impl FnMut(u32, &[f64])) -> Result<()> {
+        let (tree, arena) = (self.shared.tree, self.arena);
+        let mut needed: Vec<bool> =
+            (0..tree.clusters.len()).map(|cluster| tree.eliminated(cluster).iter().any(|&var| wanted(var))).collect();
+        for (id, cluster) in tree.clusters.iter().enumerate() {
+            match cluster.parent {
+                ABSENT => self.shared.messages[id].reverse(&[1.0]),
+                parent => needed[parent as usize] |= needed[id],
+            }
+        }
+        let (mut jobs, mut meter) = (Vec::new(), Meter::new(tree, self.control, "down"));
+        for (wave, work) in waves(tree).into_iter().rev() {
+            meter.advance(work)?;
+            let shared = &self.shared;
+            jobs.extend(wave.filter(|&cluster| needed[cluster]).map(|cluster| {
+                let children = tree.children[cluster].iter().filter(|&&child| needed[child as usize]);
+                let own = tree.eliminated(cluster).iter().filter(|&&var| wanted(var));
+                let sums = children.map(|&child| (child, shared.messages[child as usize].axes));
+                let sums = sums.chain(own.map(|&var| (ABSENT, dense_axes(&[var], shared.graph.cards, arena))));
+                let sums = sums.map(|(child, axes)| (child, axes, Buffer::zeroed(volume(axes), arena)));
+                (cluster, sums.collect::<SmallVec<[_; 4]>>())
+            }));
+            run(&mut jobs, work, |(cluster, sums)| {
+                let mut outputs: SmallVec<[_; 8]> =
+                    sums.iter_mut().map(|(_, axes, values)| Output { axes, values }).collect();
+                shared.send_down(*cluster, &mut outputs);
+            });
+            for (cluster, sums) in jobs.drain(..) {
+                self.shared.messages[cluster].values = Buffer::Arena(&mut []);
+                for (child, axes, posterior) in sums {
+                    match child {
+                        ABSENT => deliver(axes[0].var, &posterior),
+                        child => self.shared.messages[child as usize].reverse(&posterior),
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// After a [`Combine::Max`] pass on a tree without merged clusters, writes a best assignment into `states`.
+    pub fn trace_back(&self, states: &mut [u16]) {
+        for cluster in (0..self.shared.tree.clusters.len()).rev() {
+            let (inputs, Axis { var, size, .. }) = (self.shared.inputs(cluster), self.shared.axes[cluster][0]);
+            let mut best = (f64::NEG_INFINITY, 0);
+            for state in 0..size as u16 {
+                states[var as usize] = state;
+                let value: f64 = inputs.iter().map(|input| input.ln_at(states)).sum();
+                if value > best.0 {
+                    best = (value, state);
+                }
+            }
+            states[var as usize] = best.1;
+        }
+    }
+}
+
+impl Shared<'_> {
+    fn inputs(&self, cluster: usize) -> Tables<'_> {
+        let own = self.tree.factors[cluster].iter().map(|&factor| self.graph.factors[factor as usize]);
+        own.chain(self.tree.children[cluster].iter().map(|&child| self.messages[child as usize].table())).collect()
+    }
+
+    fn send_up(&self, cluster: usize, combine: Combine, message: &mut Message<'_>) {
+        let (inputs, axes) = (self.inputs(cluster), self.axes[cluster]);
+        let (separator, values) = (message.axes, &mut *message.values);
+        message.from_logs =
+            combine == Combine::Max || inputs.iter().map(|input| input.range.floor()).sum::<f64>() < SAFE_FLOOR;
+        if !message.from_logs {
+            let factors: Factors<'_> = inputs.iter().map(|input| input.factor).collect();
+            contract::<SumProduct>(self.level, axes, &factors, &mut [Output { axes: separator, values }]);
+            (message.ln_scale, message.range) = rescale(values);
+            return;
+        }
+        let scratch = Bump::new();
+        let mut logs: Factors<'_> = inputs.iter().map(|input| input.logs(&scratch)).collect();
+        values.fill(f64::NEG_INFINITY);
+        contract::<MaxSum>(self.level, axes, &logs, &mut [Output { axes: separator, values }]);
+        if combine == Combine::Max {
+            if separator.is_empty() {
+                message.ln_scale = std::mem::take(&mut values[0]);
+            }
+            return;
+        }
+        // Each sum is taken relative to its own largest term.
+        let shifts =
+            scratch.alloc_slice_fill_iter(values.iter().map(|&peak| if peak.is_finite() { -peak } else { 0.0 }));
+        logs.push(Factor { axes: separator, values: shifts });
+        values.fill(0.0);
+        contract::<SumExp>(self.level, axes, &logs, &mut [Output { axes: separator, values }]);
+        values.iter_mut().zip(&*shifts).for_each(|(sum, shift)| *sum = sum.ln() - shift);
+        (message.ln_scale, message.range) = rescale_logs(values);
+    }
+
+    fn send_down(&self, cluster: usize, outputs: &mut [Output<'_>]) {
+        let (mut inputs, from_above) = (self.inputs(cluster), self.messages[cluster].table());
+        inputs.push(from_above);
+        if from_above.range == Range::Log {
+            let scratch = Bump::new();
+            let logs: Factors<'_> = inputs.iter().map(|input| input.logs(&scratch)).collect();
+            contract::<SumExp>(self.level, self.axes[cluster], &logs, outputs);
+        } else {
+            let factors: Factors<'_> = inputs.iter().map(|input| input.factor).collect();
+            contract::<SumProduct>(self.level, self.axes[cluster], &factors, outputs);
+        }
+    }
+}
+
+/// Runs of clusters that do not depend on each other, children first, with their entries.
+fn waves(tree: &Tree) -> Vec<(std::ops::Range<usize>, f64)> {
+    let mut waves: Vec<(std::ops::Range<usize>, f64)> = Vec::new();
+    for (id, cluster) in tree.clusters.iter().enumerate() {
+        match waves.last_mut() {
+            Some((wave, work))
+                if tree.clusters[wave.start].height == cluster.height && *work + cluster.size <= LARGEST_WAVE =>
+            {
+                (wave.end, *work) = (id + 1, *work + cluster.size);
+            }
+            _ => waves.push((id..id + 1, cluster.size)),
+        }
+    }
+    waves
+}
+
+fn run<T: Send>(jobs: &mut [T], work: f64, job: impl Fn(&mut T) + Send + Sync) {
+    if work >= PARALLEL_WAVE && jobs.len() > 1 {
+        jobs.par_iter_mut().for_each(job)
+    } else {
+        jobs.iter_mut().for_each(job)
+    }
+}
+
+/// Reports progress and looks at the clock, but only once in a good deal of work.
+struct Meter<'a> {
+    control: &'a Control,
+    direction: &'static str,
+    total: f64,
+    done: f64,
+    checked: f64,
+}
+
+impl<'a> Meter<'a> {
+    fn new(tree: &Tree, control: &'a Control, direction: &'static str) -> Self {
+        Self { control, direction, total: tree.work(), done: 0.0, checked: 0.0 }
+    }
+
+    fn advance(&mut self, work: f64) -> Result<()> {
+        self.done += work;
+        if self.done - self.checked < LARGEST_WAVE {
+            return Ok(());
+        }
+        self.checked = self.done;
+        self.control
+            .report(|| format!("passing messages {}: {:.0}%", self.direction, 100.0 * (self.done - work) / self.total));
+        self.control.check()
+    }
+}

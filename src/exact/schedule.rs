@@ -1,0 +1,84 @@
+//! Fitting an exact computation into memory, before anything is allocated.
+//!
+//! Where the messages would not fit, a few variables are conditioned on: the tree is run once for each of their
+//! assignments, and every table that held them shrinks.
+
+use super::tree::Tree;
+use crate::factor::FactorGraph;
+
+/// Conditioning stops here: no job with more runs could finish.
+const LOG2_MOST_RUNS: f64 = 40.0;
+
+/// What an order is scheduled for.
+#[derive(Clone, Copy)]
+pub enum Goal<'a> {
+    /// Summing out everything, over maximal cliques or else one bucket a variable.
+    Marginals { cliques: bool },
+    /// Summing out all but these variables, which end the order.
+    Joint(&'a [u32]),
+    /// Maximising over these variables, which end the order, after summing out the others.
+    Maximum(&'a [u32]),
+}
+
+#[derive(Debug)]
+pub struct Schedule {
+    pub(super) tree: Tree,
+    /// Without the cutset.
+    pub(super) order: Vec<u32>,
+    pub(super) summed: usize,
+    pub cutset: Vec<u32>,
+    /// Entries visited by one pass, over all runs.
+    pub log2_work: f64,
+    pub log2_bytes: f64,
+}
+
+impl Schedule {
+    /// `order` holds the free variables of `graph`. The result may still be over `memory`, if nothing helped.
+    pub fn new(graph: &FactorGraph<'_>, mut order: Vec<u32>, goal: Goal<'_>, memory: f64) -> Self {
+        let (mut cutset, mut log2_runs) = (Vec::new(), 0.0);
+        loop {
+            let (kept, merge) = match goal {
+                Goal::Marginals { cliques } => (0, cliques),
+                Goal::Joint(kept) => (kept.len(), true),
+                Goal::Maximum(maximised) => (maximised.len() - cutset.len(), true),
+            };
+            let summed = order.len() - kept;
+            let build = |eliminated, merge| {
+                let scopes = graph.factors.iter().map(|table| table.factor.scope().filter(|var| !cutset.contains(var)));
+                Tree::new(scopes, graph.cards, &order, eliminated, merge)
+            };
+            let tree = build(summed, merge);
+            let maximising = matches!(goal, Goal::Maximum(_)).then(|| build(order.len(), false));
+            let whole = maximising.as_ref().unwrap_or(&tree);
+            let (log2_work, bytes) = (log2_runs + whole.work().max(1.0).log2(), whole.bytes());
+            // A sum cannot be taken outside a maximum, and a joint table needs its variables whole.
+            let allowed = if matches!(goal, Goal::Maximum(_)) { &order[summed..] } else { &order[..summed] };
+            let relief = (bytes > memory && log2_runs < LOG2_MOST_RUNS)
+                .then(|| most_relieving(whole, graph.cards, allowed))
+                .flatten();
+            let Some(var) = relief else {
+                return Self { tree, order, summed, cutset, log2_work, log2_bytes: bytes.max(1.0).log2() };
+            };
+            order.retain(|&other| other != var);
+            cutset.push(var);
+            log2_runs += f64::from(graph.cards[var as usize]).log2();
+        }
+    }
+}
+
+/// The variable that saves the most memory for the least repeated work: clusters without it are run again in vain.
+fn most_relieving(tree: &Tree, cards: &[u32], allowed: &[u32]) -> Option<u32> {
+    let (mut memory, mut work) = (vec![0.0; cards.len()], vec![0.0; cards.len()]);
+    for (id, cluster) in tree.clusters.iter().enumerate() {
+        tree.separator(id).iter().for_each(|&var| memory[var as usize] += cluster.message_size);
+        tree.variables(id).iter().for_each(|&var| work[var as usize] += cluster.size);
+    }
+    let (all_memory, all_work) = (tree.clusters.iter().map(|cluster| cluster.message_size).sum::<f64>(), tree.work());
+    let merit = |var: u32| {
+        let (var, card) = (var as usize, f64::from(cards[var as usize]));
+        let shrinkage = -(1.0 - memory[var] / all_memory * (1.0 - 1.0 / card)).ln();
+        let growth = (card - work[var] / all_work * (card - 1.0)).ln();
+        shrinkage / (growth + 0.05 * card.ln())
+    };
+    allowed.iter().copied().filter(|&var| memory[var as usize] > 0.0).max_by(|&a, &b| merit(a).total_cmp(&merit(b)))
+}

@@ -1,0 +1,160 @@
+//! The tree of clusters that an elimination order implies.
+
+use crate::graph::Lists;
+use crate::order::{ABSENT, positions};
+use smallvec::SmallVec;
+
+/// Clusters this small are merged whenever one holds the other: their overhead outweighs their arithmetic.
+const TINY: f64 = 64.0;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Cluster {
+    /// Its variables, as a range of `Tree::members`: those it eliminates, then its separator.
+    start: usize,
+    split: usize,
+    end: usize,
+    pub parent: u32,
+    /// Entries in its product, and in its message.
+    pub size: f64,
+    pub message_size: f64,
+    /// More than that of any child, so clusters of one height are independent.
+    pub height: u32,
+}
+
+#[derive(Debug)]
+pub struct Tree {
+    /// By ascending height.
+    pub clusters: Vec<Cluster>,
+    /// Each cluster's variables go by their place in the order, so every message is laid out as its parent is.
+    members: Vec<u32>,
+    pub children: Lists,
+    /// The factors of each cluster; one last list holds those that mention no eliminated variable.
+    pub factors: Lists,
+}
+
+impl Tree {
+    /// Eliminates the first `eliminated` variables of `order`. With `merge`, a bucket inside its child's joins it,
+    /// unless that would multiply other large messages at the child's greater size.
+    pub fn new<S: Iterator<Item = u32>>(
+        scopes: impl ExactSizeIterator<Item = S>,
+        cards: &[u32],
+        order: &[u32],
+        eliminated: usize,
+        merge: bool,
+    ) -> Self {
+        let position = &positions(cards.len(), order);
+        let scopes: Lists = scopes.map(|scope| scope.map(|var| position[var as usize])).collect();
+        let bucket_of: Vec<usize> =
+            scopes.iter().map(|scope| scope.iter().fold(eliminated, |first, &at| first.min(at as usize))).collect();
+        let buckets =
+            Lists::grouped(eliminated + 1, bucket_of.iter().zip(0u32..).map(|(&bucket, factor)| (bucket, factor)));
+        let card = |at: u32| f64::from(cards[order[at as usize] as usize]);
+        let (mut clusters, mut members) =
+            (Vec::<Cluster>::with_capacity(eliminated), Vec::with_capacity(4 * eliminated));
+        let mut waiting: Vec<SmallVec<[u32; 4]>> = vec![SmallVec::new(); eliminated];
+        let (mut seen_in, mut cluster_of) = (vec![ABSENT; order.len()], Vec::with_capacity(eliminated));
+        for at in 0..eliminated {
+            let (start, children) = (members.len(), std::mem::take(&mut waiting[at]));
+            let mut include = |members: &mut Vec<u32>, other: u32| {
+                if std::mem::replace(&mut seen_in[other as usize], at as u32) != at as u32 {
+                    members.push(other);
+                }
+            };
+            include(&mut members, at as u32);
+            for child in children.iter().map(|&child| &clusters[child as usize]) {
+                for i in child.split..child.end {
+                    let other = members[i];
+                    include(&mut members, other);
+                }
+            }
+            buckets[at]
+                .iter()
+                .flat_map(|&factor| &scopes[factor as usize])
+                .for_each(|&other| include(&mut members, other));
+            members[start..].sort_unstable();
+            let (count, size) =
+                (members.len() - start, members[start..].iter().map(|&other| card(other)).product::<f64>());
+            let incoming: f64 = children.iter().map(|&child| clusters[child as usize].message_size).sum();
+            let absorbs =
+                |child: &Cluster| child.end - child.split == count && (child.size <= TINY || incoming <= 1.25 * size);
+            let own = match children.iter().find(|&&child| merge && absorbs(&clusters[child as usize])) {
+                Some(&child) => {
+                    members.truncate(start);
+                    clusters[child as usize].split += 1;
+                    child
+                }
+                None => {
+                    clusters.push(Cluster {
+                        start,
+                        split: start + 1,
+                        end: members.len(),
+                        parent: ABSENT,
+                        size,
+                        message_size: 0.0,
+                        height: 0,
+                    });
+                    clusters.len() as u32 - 1
+                }
+            };
+            for &child in children.iter().filter(|&&child| child != own) {
+                clusters[child as usize].parent = own;
+                clusters[own as usize].height = clusters[own as usize].height.max(clusters[child as usize].height + 1);
+            }
+            let cluster = &mut clusters[own as usize];
+            cluster.message_size = size / card(at as u32);
+            if let Some(next) =
+                members[cluster.split..cluster.end].first().and_then(|&next| waiting.get_mut(next as usize))
+            {
+                next.push(own);
+            }
+            cluster_of.push(own);
+        }
+        members.iter_mut().for_each(|member| *member = order[*member as usize]);
+
+        let count = clusters.len();
+        let by_height =
+            Lists::grouped(count, clusters.iter().zip(0u32..).map(|(cluster, id)| (cluster.height as usize, id)));
+        let renumbered = positions(count, by_height.items());
+        let moved = |id: u32| renumbered.get(id as usize).copied().unwrap_or(ABSENT);
+        let clusters: Vec<_> = by_height
+            .items()
+            .iter()
+            .map(|&id| clusters[id as usize])
+            .map(|c| Cluster { parent: moved(c.parent), ..c })
+            .collect();
+        let arcs = clusters.iter().zip(0u32..).filter(|(cluster, _)| cluster.parent != ABSENT);
+        let children = Lists::grouped(count, arcs.map(|(cluster, id)| (cluster.parent as usize, id)));
+        let home = |bucket: usize| cluster_of.get(bucket).map_or(count, |&id| moved(id) as usize);
+        let factors =
+            Lists::grouped(count + 1, bucket_of.iter().zip(0u32..).map(|(&bucket, factor)| (home(bucket), factor)));
+        Self { clusters, members, children, factors }
+    }
+
+    pub fn variables(&self, cluster: usize) -> &[u32] {
+        &self.members[self.clusters[cluster].start..self.clusters[cluster].end]
+    }
+
+    pub fn eliminated(&self, cluster: usize) -> &[u32] {
+        &self.members[self.clusters[cluster].start..self.clusters[cluster].split]
+    }
+
+    pub fn separator(&self, cluster: usize) -> &[u32] {
+        &self.members[self.clusters[cluster].split..self.clusters[cluster].end]
+    }
+
+    /// Entries visited by one pass.
+    pub fn work(&self) -> f64 {
+        self.clusters.iter().map(|cluster| cluster.size).sum()
+    }
+
+    /// The most bytes of tables alive at once: every message, and beside them what one cluster needs on the way down
+    /// when it works in logarithms.
+    pub fn bytes(&self) -> f64 {
+        let message = |cluster: usize| self.clusters[cluster].message_size;
+        let transient = |cluster: usize| {
+            message(cluster) + 2.0 * self.children[cluster].iter().map(|&c| message(c as usize)).sum::<f64>()
+        };
+        let all = 0..self.clusters.len();
+        8.0 * (all.clone().map(message).sum::<f64>() + all.map(transient).fold(0.0, f64::max))
+    }
+}

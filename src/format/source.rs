@@ -1,0 +1,52 @@
+//! From a path to text.
+
+use crate::error::{Error, Result};
+use crate::model::limits::FILE_BYTES;
+use flate2::read::MultiGzDecoder;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+/// The text of a file: UTF-8, unless a byte-order mark says UTF-16.
+pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = read_bytes(path)?;
+    let (text, encoding, damaged) = encoding_rs::UTF_8.decode(&bytes);
+    if damaged {
+        let message = format!("this is not valid {} text; save the file as UTF-8", encoding.name());
+        return Err(Error::invalid(message).at(&text, text.find('\u{fffd}').unwrap_or(0)).in_file(path));
+    }
+    Ok(text.into_owned())
+}
+
+fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+    let failed = |cause| Error::io("read", path, cause);
+    let checked = |size: u64| FILE_BYTES.check(size as usize).map_err(|error| error.in_file(path));
+    let one_too_many = FILE_BYTES.most as u64 + 1;
+    let mut gzipped = path.as_os_str().to_owned();
+    gzipped.push(".gz");
+    let file = File::open(path).or_else(|cause| File::open(gzipped).map_err(|_| cause)).map_err(failed)?;
+    let mut bytes = Vec::with_capacity(checked(file.metadata().map_err(failed)?.len())?);
+    checked(file.take(one_too_many).read_to_end(&mut bytes).map_err(failed)? as u64)?;
+    if !bytes.starts_with(&GZIP_MAGIC) {
+        return Ok(bytes);
+    }
+    // Measured before it is kept, so that a file which expands without end costs no memory.
+    let size = io::copy(&mut MultiGzDecoder::new(&bytes[..]).take(one_too_many), &mut io::sink());
+    let damaged = |cause| Error::io("decompress", path, format!("{cause}; the file is cut short or damaged"));
+    let mut plain = Vec::with_capacity(checked(size.map_err(damaged)?)?);
+    MultiGzDecoder::new(&bytes[..]).read_to_end(&mut plain).map_err(damaged)?;
+    Ok(plain)
+}
+
+pub fn is_gzip(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
+}
+
+/// The file's stem and lower-case extension, looking past `.gz`.
+pub fn name_and_extension(path: &Path) -> (String, String) {
+    let plain = if is_gzip(path) { path.with_extension("") } else { path.to_owned() };
+    let text = |part: Option<&std::ffi::OsStr>| part.unwrap_or_default().to_string_lossy().into_owned();
+    (text(plain.file_stem()), text(plain.extension()).to_lowercase())
+}

@@ -1,0 +1,42 @@
+//! An immutable undirected graph.
+
+use super::Lists;
+
+#[derive(Clone, Debug)]
+pub struct Graph {
+    neighbours: Lists,
+}
+
+impl Graph {
+    /// Joins every two vertices that share one of `cliques`.
+    pub fn from_cliques(count: usize, cliques: &Lists) -> Self {
+        let memberships = cliques.transposed(count);
+        let (mut seen_from, mut list) = (vec![u32::MAX; count], Vec::new());
+        let mut neighbours = Lists::default();
+        for vertex in 0..count {
+            seen_from[vertex] = vertex as u32;
+            let others = memberships[vertex].iter().flat_map(|&clique| &cliques[clique as usize]);
+            list.extend(
+                others.filter(|&&other| {
+                    std::mem::replace(&mut seen_from[other as usize], vertex as u32) != vertex as u32
+                }),
+            );
+            list.sort_unstable();
+            neighbours.push(list.drain(..));
+        }
+        Self { neighbours }
+    }
+
+    pub fn len(&self) -> usize {
+        self.neighbours.len()
+    }
+
+    pub fn edge_count(&self) -> usize {
+        self.neighbours.items().len() / 2
+    }
+
+    #[inline]
+    pub fn neighbours(&self, vertex: u32) -> &[u32] {
+        &self.neighbours[vertex as usize]
+    }
+}

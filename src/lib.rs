@@ -1,0 +1,55 @@
+//! Fast inference for Bayesian networks and Markov random fields.
+//!
+//! [`load`] or [build](ModelBuilder) a [`Model`], choose a [`Method`], and put a [`Query`] to an [`Engine`]. An
+//! [`Answer`] is exact, or comes with standard errors and [warnings](Warning).
+//!
+//! ```
+//! use sumout::{Engine, Method, Query};
+//!
+//! let model = sumout::load("burglary")?;
+//! let query = Query::new().given("JohnCalls", "true").given("MaryCalls", "true");
+//!
+//! let exact = Engine::new(&model, Method::auto())?.marginals(&query)?;
+//! assert!((exact.probability("Burglary", "true")? - 0.284).abs() < 0.001);
+//!
+//! let sampled = Engine::new(&model, "lw".parse::<Method>()?.samples(1_000_000))?.marginals(&query)?;
+//! let error = sampled.standard_errors("Burglary")?.unwrap()[0];
+//! assert!((sampled.probability("Burglary", "true")? - 0.284).abs() < 5.0 * error);
+//! # Ok::<(), sumout::Error>(())
+//! ```
+
+mod control;
+mod engine;
+mod error;
+mod exact;
+mod factor;
+mod format;
+mod generate;
+mod graph;
+mod memory;
+mod model;
+mod order;
+mod propagate;
+mod rng;
+mod sample;
+mod simd;
+mod stats;
+mod warning;
+
+#[cfg(feature = "cli")]
+mod cli;
+
+pub use control::Control;
+pub use engine::{Answer, Diagnostics, Engine, Explanation, Method, Query};
+pub use error::{Error, ErrorKind, Result};
+pub use format::load;
+pub use generate::Generator;
+pub use model::{Model, ModelBuilder};
+pub use order::Heuristic;
+pub use simd::SimdLevel;
+pub use warning::Warning;
+
+/// The `sumout` program. Not part of the library's interface.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use cli::main as run_command_line;

@@ -1,0 +1,52 @@
+//! How much memory this process may still take.
+
+use std::fs::read_to_string;
+use std::path::Path;
+
+/// Assumed where the system does not say, which is everywhere but Linux.
+const UNKNOWN: u64 = 4 << 30;
+
+/// The least that the machine, the container and `ulimit -v` leave, in bytes.
+pub fn available() -> u64 {
+    let machine = field("/proc/meminfo", "MemAvailable:").map(|kib| kib * 1024);
+    let used = field("/proc/self/status", "VmSize:").unwrap_or(0) * 1024;
+    let address_space = field("/proc/self/limits", "Max address space").map(|limit| limit.saturating_sub(used));
+    [machine.or(Some(UNKNOWN)), container(), address_space].into_iter().flatten().min().unwrap_or(UNKNOWN)
+}
+
+/// The tightest control group from this process's up to the root, in either version of the interface. Cached file
+/// pages count as free, since the kernel drops them first.
+fn container() -> Option<u64> {
+    let groups = read_to_string("/proc/self/cgroup").ok()?;
+    let left_in = |line: &str| {
+        let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
+        let (root, limit, used) = match controllers {
+            "" => ("/sys/fs/cgroup", "memory.max", "anon "),
+            _ if controllers.split(',').any(|name| name == "memory") => {
+                ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", "total_rss ")
+            }
+            _ => return None,
+        };
+        let folders = Path::new(group.trim_start_matches('/')).ancestors().map(|group| Path::new(root).join(group));
+        folders
+            .filter_map(|folder| {
+                Some(
+                    field(folder.join(limit), "")?.saturating_sub(field(folder.join("memory.stat"), used).unwrap_or(0)),
+                )
+            })
+            .min()
+    };
+    groups.lines().filter_map(left_in).min()
+}
+
+/// The number after `label` at the start of a line.
+pub fn field(path: impl AsRef<Path>, label: &str) -> Option<u64> {
+    read_to_string(path)
+        .ok()?
+        .lines()
+        .find_map(|line| line.strip_prefix(label))?
+        .split_whitespace()
+        .next()?
+        .parse()
+        .ok()
+}

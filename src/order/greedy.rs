@@ -1,0 +1,188 @@
+//! The classic heuristics: each step eliminates the vertex that looks cheapest.
+
+use super::Problem;
+use super::fill::{Fill, FillGraph, LOG_UNIT};
+use crate::control::Control;
+use crate::error::{Error, Result};
+use crate::rng::Stream;
+use rand::RngExt;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::fmt;
+use std::str::FromStr;
+
+/// A classic rule for choosing an elimination order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Heuristic {
+    /// `min-degree`: the variable with the fewest neighbours.
+    MinDegree,
+    /// `min-fill`: the variable that adds the fewest edges.
+    MinFill,
+    /// `weighted-min-fill`: as min-fill, an edge counting the product of its ends' numbers of states.
+    WeightedMinFill,
+    /// `min-weight`: the variable whose table is smallest.
+    MinWeight,
+    /// `mcs`: maximum cardinality search, which numbers from the last variable to the first.
+    MaximumCardinality,
+}
+
+impl Heuristic {
+    const NAMED: [(&'static str, Self); 5] = [
+        ("min-degree", Self::MinDegree),
+        ("min-fill", Self::MinFill),
+        ("weighted-min-fill", Self::WeightedMinFill),
+        ("min-weight", Self::MinWeight),
+        ("mcs", Self::MaximumCardinality),
+    ];
+
+    /// Every heuristic.
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::NAMED.into_iter().map(|(_, heuristic)| heuristic)
+    }
+}
+
+impl fmt::Display for Heuristic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(Self::NAMED.iter().find(|(_, heuristic)| heuristic == self).map_or("", |(name, _)| name))
+    }
+}
+
+impl FromStr for Heuristic {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let letters = |name: &str| name.to_lowercase().replace(['-', '_', ' '], "");
+        let spelled_out =
+            ["max-cardinality", "maximum-cardinality", "max-cardinality-search", "maximum-cardinality-search"];
+        let mut names = Self::NAMED.into_iter().chain(spelled_out.map(|name| (name, Self::MaximumCardinality)));
+        let found = names.find(|(name, _)| letters(name) == letters(text)).map(|(_, heuristic)| heuristic);
+        found.ok_or_else(|| Error::unknown(format!("no heuristic is named `{text}`"), text, Self::NAMED.map(|n| n.0)))
+    }
+}
+
+/// How to run a heuristic.
+pub struct Greedy<'a> {
+    pub heuristic: Heuristic,
+    pub control: &'a Control,
+    /// Give up on reaching a bucket of this log size, or this much [work](FillGraph::work).
+    pub log2_ceiling: f64,
+    pub most_work: u64,
+    /// Vertices that must come after all others.
+    pub last: &'a [u32],
+    /// Breaks ties at random, and inflates each vertex's score by a random share of up to this much.
+    pub noise: Option<(&'a mut Stream, f32)>,
+}
+
+impl<'a> Greedy<'a> {
+    pub fn new(heuristic: Heuristic, control: &'a Control) -> Self {
+        Self { heuristic, control, log2_ceiling: f64::INFINITY, most_work: u64::MAX, last: &[], noise: None }
+    }
+}
+
+pub struct Outcome {
+    /// Always every vertex: those that an unfinished run did not reach follow by degree.
+    pub order: Vec<u32>,
+    pub finished: bool,
+    pub work: u64,
+}
+
+pub fn greedy(problem: &Problem, mut settings: Greedy<'_>) -> Outcome {
+    let (count, heuristic) = (problem.len(), settings.heuristic);
+    let mut graph = match heuristic {
+        Heuristic::MaximumCardinality => return maximum_cardinality(problem, settings.last),
+        Heuristic::MinFill => FillGraph::new(problem, Fill::Edges),
+        Heuristic::WeightedMinFill => FillGraph::new(problem, Fill::Weighted),
+        Heuristic::MinDegree | Heuristic::MinWeight => FillGraph::new(problem, Fill::Untracked),
+    };
+    let mut late = vec![false; count];
+    settings.last.iter().for_each(|&v| late[v as usize] = true);
+    let jitter: Vec<(f32, u32)> = match &mut settings.noise {
+        Some((rng, share)) => (0..count).map(|_| (1.0 + *share * rng.random::<f32>(), rng.random())).collect(),
+        None => Vec::new(),
+    };
+    let key = |graph: &FillGraph, v: u32| {
+        let vertex = &graph.vertices[v as usize];
+        let score = match heuristic {
+            Heuristic::MinDegree => u64::from(vertex.degree),
+            Heuristic::MinWeight => vertex.bucket,
+            _ => vertex.fill,
+        };
+        let (inflation, tie) = jitter.get(v as usize).copied().unwrap_or((1.0, (vertex.bucket >> 8) as u32));
+        // Positive floats order as their bits do, which leaves the sign bit for the vertices that come last.
+        let rank = (score as f32 * inflation).to_bits() | u32::from(late[v as usize]) << 31;
+        u64::from(rank) << 32 | u64::from(tie)
+    };
+    let mut keys: Vec<u64> = (0..count as u32).map(|v| key(&graph, v)).collect();
+    let mut queue: BinaryHeap<_> = keys.iter().zip(0..).map(|(&key, v)| Reverse((key, v))).collect();
+    let (mut order, mut touched) = (Vec::with_capacity(count), Vec::new());
+    let (mut finished, mut next_check) = (true, 0);
+    while let Some(Reverse((queued, v))) = queue.pop() {
+        let vertex = &graph.vertices[v as usize];
+        if vertex.gone || queued != keys[v as usize] {
+            continue;
+        }
+        let out_of_time = graph.work > next_check && {
+            next_check = graph.work + (1 << 17);
+            settings.control.should_stop()
+        };
+        if out_of_time || graph.work > settings.most_work || vertex.bucket as f64 > settings.log2_ceiling * LOG_UNIT {
+            finished = false;
+            break;
+        }
+        let ends_in_clique = vertex.degree as usize + 1 == graph.remaining;
+        order.push(v);
+        if ends_in_clique {
+            graph.vertices[v as usize].gone = true;
+            break;
+        }
+        graph.eliminate(v);
+        graph.take_touched(&mut touched);
+        graph.work += 8 * touched.len() as u64;
+        for &other in &touched {
+            let fresh = key(&graph, other);
+            if std::mem::replace(&mut keys[other as usize], fresh) != fresh {
+                queue.push(Reverse((fresh, other)));
+            }
+        }
+        if queue.len() > 4 * graph.remaining + 1024 {
+            queue.retain(|&Reverse((key, v))| key == keys[v as usize] && !graph.vertices[v as usize].gone);
+        }
+    }
+    let mut rest: Vec<u32> = graph.left().collect();
+    rest.sort_by_key(|&v| (late[v as usize], graph.vertices[v as usize].degree));
+    order.extend(rest);
+    Outcome { order, finished, work: graph.work }
+}
+
+/// Numbers `last` first, then always a vertex with the most numbered neighbours. On a chordal graph where `last` is a
+/// clique, the order adds no edge.
+fn maximum_cardinality(problem: &Problem, last: &[u32]) -> Outcome {
+    const NUMBERED: usize = usize::MAX;
+    let count = problem.len();
+    let (mut scores, mut by_score) = (vec![0; count], vec![(0..count as u32).rev().collect::<Vec<_>>()]);
+    let mut order = Vec::with_capacity(count);
+    while order.len() < count {
+        let top = by_score.len() - 1;
+        let v = match last.get(order.len()).copied().or_else(|| by_score[top].pop()) {
+            Some(v) if scores[v as usize] != NUMBERED => v,
+            Some(_) => continue,
+            None => {
+                by_score.pop();
+                continue;
+            }
+        };
+        scores[v as usize] = NUMBERED;
+        order.push(v);
+        for &other in problem.graph.neighbours(v) {
+            let score = &mut scores[other as usize];
+            if *score != NUMBERED {
+                *score += 1;
+                by_score.resize(by_score.len().max(*score + 1), Vec::new());
+                by_score[*score].push(other);
+            }
+        }
+    }
+    order.reverse();
+    Outcome { order, finished: true, work: (count + 2 * problem.graph.edge_count()) as u64 }
+}

@@ -1,0 +1,118 @@
+//! Sampling a network parents first: prior sampling, rejection and likelihood weighting.
+
+use super::plan::{Plan, PlanBuilder};
+use super::{Estimate, Job, weighted};
+use crate::error::Result;
+use crate::exact::Question;
+use crate::factor::{Factor, dense_axes};
+use crate::model::Model;
+use bumpalo::Bump;
+
+/// Without evidence this is prior sampling.
+pub fn likelihood_weighting(job: &Job<'_>) -> Result<Estimate> {
+    weighted::estimate(job, &with_tallies(job, weighting_head(job))?)
+}
+
+pub fn rejection(job: &Job<'_>) -> Result<Estimate> {
+    weighted::estimate(job, &with_tallies(job, rejection_head(job))?)
+}
+
+/// The steps that fix a sample's weight, and the variables that they draw.
+pub struct Head {
+    pub builder: PlanBuilder,
+    pub drawn: Vec<u32>,
+}
+
+/// Draws `var` from its own table, at the `fixed` states of its parents.
+pub fn draw_own(builder: &mut PlanBuilder, model: &Model, fixed: &[Option<u16>], var: u32) {
+    let (mut context, weights) = slice(model, fixed, &model.scopes()[var as usize], &model.tables()[var as usize]);
+    context.pop();
+    builder.draw_rows(var, &context, weights);
+}
+
+/// The variables and entries that are left of a table at the `fixed` states.
+fn slice(model: &Model, fixed: &[Option<u16>], scope: &[u32], values: &[f64]) -> (Vec<u32>, Vec<f64>) {
+    if scope.iter().all(|&var| fixed[var as usize].is_none()) {
+        return (scope.to_vec(), values.to_vec());
+    }
+    let arena = Bump::new();
+    let table =
+        Factor { axes: dense_axes(scope, model.cards(), &arena), values }.observed(|var| fixed[var as usize], &arena);
+    (table.scope().collect(), table.map(|entry| entry, &arena).values.to_vec())
+}
+
+/// Draws the ancestors of the evidence, and lists the tables that score it.
+fn draw_ancestors(job: &Job<'_>) -> (Head, Vec<(Vec<u32>, Vec<f64>)>) {
+    let (model, fixed) = (job.model, job.evidence.fixed(job.model));
+    let mut builder = PlanBuilder::new(model.cards(), job.max_table);
+    let (drawn, observed): (Vec<u32>, Vec<u32>) =
+        model.ancestry(job.evidence.variables()).into_iter().partition(|&var| fixed[var as usize].is_none());
+    drawn.iter().for_each(|&var| draw_own(&mut builder, model, &fixed, var));
+    let hard =
+        observed.iter().map(|&var| slice(model, &fixed, &model.scopes()[var as usize], &model.tables()[var as usize]));
+    let soft = job.evidence.likelihoods().iter().map(|(var, weights)| slice(model, &fixed, &[*var], weights));
+    (Head { builder, drawn }, hard.chain(soft).collect())
+}
+
+pub fn weighting_head(job: &Job<'_>) -> Head {
+    let ((mut head, mut scores), arena) = (draw_ancestors(job), Bump::new());
+    scores.iter_mut().flat_map(|(_, values)| values).for_each(|value| *value = value.ln());
+    let tables: Vec<_> = scores
+        .iter()
+        .map(|(scope, values)| Factor { axes: dense_axes(scope, job.model.cards(), &arena), values })
+        .collect();
+    head.builder.weigh(&tables);
+    head
+}
+
+/// Each observed variable is drawn only as "matches" or "does not": a sample that is kept needs no more.
+fn rejection_head(job: &Job<'_>) -> Head {
+    let ((mut head, scores), arena) = (draw_ancestors(job), Bump::new());
+    let mut tests = Vec::new();
+    for (scope, chances) in scores {
+        // Soft evidence may be on any scale.
+        let scale = chances.iter().copied().fold(1.0, f64::max);
+        head.builder.ln_scale += scale.ln();
+        let slot = head.builder.new_slot(2);
+        head.builder.draw_rows(
+            slot,
+            &scope,
+            chances.iter().flat_map(|chance| [chance / scale, 1.0 - chance / scale]).collect(),
+        );
+        let axes = arena.alloc([crate::factor::Axis { var: slot, size: 2, stride: 1 }]);
+        tests.push(Factor { axes, values: &[0.0, f64::NEG_INFINITY] });
+    }
+    head.builder.weigh(&tests);
+    head
+}
+
+/// Settles the weights, draws what else the question needs, and tallies each variable while it is still in cache.
+pub fn with_tallies(job: &Job<'_>, Head { mut builder, drawn }: Head) -> Result<Plan> {
+    let firsts = job.first_cells(0)?;
+    builder.settle();
+    let tally = |builder: &mut PlanBuilder, var: u32| {
+        firsts[var as usize].into_iter().for_each(|first| builder.tally(var, first))
+    };
+    drawn.iter().rev().for_each(|&var| tally(&mut builder, var));
+    let fixed = job.evidence.fixed(job.model);
+    for var in downstream(job, &drawn) {
+        draw_own(&mut builder, job.model, &fixed, var);
+        tally(&mut builder, var);
+    }
+    if let Question::Joint(targets) = job.question {
+        let slot = builder.combine(targets);
+        builder.tally(slot, 0);
+    }
+    Ok(builder.finish().reuse_slots())
+}
+
+/// The free variables of a network that are not among those `drawn`, parents first.
+pub fn downstream(job: &Job<'_>, drawn: &[u32]) -> Vec<u32> {
+    let mut pending = vec![false; job.model.len()];
+    job.graph.free.iter().for_each(|&var| pending[var as usize] = true);
+    drawn.iter().for_each(|&var| pending[var as usize] = false);
+    if !job.model.is_network() {
+        return Vec::new();
+    }
+    job.model.ancestry(job.graph.free.iter().copied()).into_iter().filter(|&var| pending[var as usize]).collect()
+}

@@ -1,0 +1,117 @@
+//! The weight of each lane: an `f32` mantissa with its own integer exponent, so that no product underflows.
+//!
+//! These loops are plain arithmetic on arrays of 32, which the compiler vectorises at each level.
+
+use crate::simd::{Floats, LANES, Lanes, Simd, WideRng, Words};
+use std::f64::consts::LN_2;
+
+/// The largest weight of a block is from 2^13 to 2^14 quanta, so quanta fit a signed 16-bit multiply.
+pub const QUANTUM_EXPONENT: i32 = 13;
+const ONE: u32 = 0x3f80_0000;
+const MANTISSA: u32 = 0x007f_ffff;
+
+/// One block's weights, in units of 2^`exponent`.
+#[derive(Clone, Copy, Default)]
+pub struct BlockWeight {
+    pub exponent: i32,
+    pub sum: f64,
+    pub sum_of_squares: f64,
+    pub largest: f32,
+    pub positive: u32,
+    /// The sum of the rounded weights, in quanta.
+    pub quanta: u32,
+}
+
+pub struct Weights {
+    /// Zero, or from 1 to 2.
+    mantissas: Vec<Floats>,
+    exponents: Vec<Lanes<i32>>,
+    /// Rounded up or down at random, which keeps tallies unbiased. Integers add to the same bits in any order.
+    pub quanta: Vec<Words>,
+    pub block: BlockWeight,
+}
+
+impl Weights {
+    pub fn new(vectors: usize) -> Self {
+        let (mantissas, exponents) = (vec![Lanes([1.0; LANES]); vectors], vec![Lanes::default(); vectors]);
+        Self { mantissas, exponents, quanta: vec![Words::default(); vectors], block: BlockWeight::default() }
+    }
+
+    pub fn reset(&mut self, live: usize) {
+        self.exponents.fill(Lanes::default());
+        self.mantissas.fill(Lanes([1.0; LANES]));
+        (live..self.mantissas.len() * LANES).for_each(|lane| self.mantissas[lane / LANES].0[lane % LANES] = 0.0);
+    }
+
+    pub fn is_positive(&self, vector: usize, lane: usize) -> bool {
+        self.mantissas[vector].0[lane] > 0.0
+    }
+
+    /// Multiplies by `factors`, each zero or normal, and by 2^`exponent`.
+    #[inline(always)]
+    pub fn multiply(&mut self, vector: usize, factors: &Floats, exponent: i32) {
+        let (mut mantissas, mut exponents) = (self.mantissas[vector].0, self.exponents[vector].0);
+        for lane in 0..LANES {
+            let bits = (mantissas[lane] * factors.0[lane]).to_bits();
+            exponents[lane] = exponents[lane].wrapping_add((bits >> 23) as i32 - 127 + exponent);
+            mantissas[lane] = f32::from_bits(if bits == 0 { 0 } else { bits & MANTISSA | ONE });
+        }
+        (self.mantissas[vector].0, self.exponents[vector].0) = (mantissas, exponents);
+    }
+
+    pub fn multiply_lane(&mut self, vector: usize, lane: usize, ln_factor: f64) {
+        let (mantissa, exponent) = (&mut self.mantissas[vector].0[lane], &mut self.exponents[vector].0[lane]);
+        let log2 = f64::from(*mantissa).log2() + ln_factor / LN_2;
+        if log2.is_finite() {
+            *exponent = exponent.saturating_add(log2.floor() as i32);
+            *mantissa = ((log2 - log2.floor()).exp2() as f32).min(2.0 - f32::EPSILON);
+        } else {
+            *mantissa = 0.0;
+        }
+    }
+
+    #[inline(always)]
+    pub fn settle<S: Simd>(&mut self, s: S, wide: &mut WideRng) {
+        let mut tops = [i32::MIN; LANES];
+        for (mantissas, exponents) in self.mantissas.iter().zip(&self.exponents) {
+            for lane in 0..LANES {
+                tops[lane] = tops[lane].max(if mantissas.0[lane] > 0.0 { exponents.0[lane] } else { i32::MIN });
+            }
+        }
+        let exponent = tops.into_iter().fold(i32::MIN, i32::max);
+        let (mut sums, mut squares, mut largest, mut positive) =
+            ([0f32; LANES], [0f32; LANES], [0u32; LANES], [0u32; LANES]);
+        let (mut rng, mut total, mut dither) = (s.rng_load(wide), s.dot_zero(), Words::default());
+        for ((mantissas, exponents), quanta) in self.mantissas.iter().zip(&self.exponents).zip(&mut self.quanta) {
+            s.store(s.random(&mut rng), &mut dither);
+            let mut rounded = Words::default();
+            for lane in 0..LANES {
+                // Weights 2^60 below the largest are raised to that: they count for nothing, and stay normal.
+                let drop = (exponent.wrapping_sub(exponents.0[lane]) as u32).min(60);
+                let weight = mantissas.0[lane] * f32::from_bits(ONE - (drop << 23));
+                sums[lane] += weight;
+                squares[lane] += weight * weight;
+                largest[lane] = largest[lane].max(weight.to_bits());
+                positive[lane] += u32::from(weight > 0.0);
+                // The mantissa, shifted to 16 bits below the quantum: a float-to-integer cast would not vectorise.
+                let fixed = if weight > 0.0 {
+                    ((mantissas.0[lane].to_bits() & MANTISSA | 1 << 23) << (QUANTUM_EXPONENT - 7)) >> drop.min(31)
+                } else {
+                    0
+                };
+                rounded.0[lane] = ((fixed + u32::from(dither.0[lane])) >> 16) as u16;
+            }
+            *quanta = rounded;
+            total = s.dot(total, s.load(&rounded), s.splat(1));
+        }
+        s.rng_store(rng, wide);
+        self.block = BlockWeight {
+            exponent,
+            sum: sums.into_iter().map(f64::from).sum(),
+            sum_of_squares: squares.into_iter().map(f64::from).sum(),
+            largest: f32::from_bits(largest.into_iter().fold(0, u32::max)),
+            positive: positive.into_iter().sum(),
+            quanta: s.dot_total(total),
+        };
+    }
+}

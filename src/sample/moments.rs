@@ -1,0 +1,129 @@
+//! Sums over blocks of weighted samples. Standard errors come from the spread between blocks, at no cost a sample.
+
+use super::kernel::{BlockWeight, QUANTUM_EXPONENT};
+use std::f64::consts::LN_2;
+
+/// With fewer blocks than this, their spread says too little by itself.
+const FEW_BLOCKS: u64 = 16;
+
+#[derive(Clone)]
+pub struct Moments {
+    /// Weights are in units of two to this power.
+    exponent: i32,
+    pub blocks: u64,
+    pub samples: u64,
+    pub positive: u64,
+    sum: f64,
+    sum_of_squares: f64,
+    largest: f64,
+    /// Over blocks, for each cell and last for the whole block: its weight, the square of that, and its product with
+    /// the whole block's.
+    firsts: Vec<f64>,
+    seconds: Vec<f64>,
+    crosses: Vec<f64>,
+}
+
+fn power_of_two(exponent: i64) -> f64 {
+    if exponent < -500 { 0.0 } else { f64::from_bits(((exponent + 1023) as u64) << 52) }
+}
+
+impl Moments {
+    pub fn new(cells: usize) -> Self {
+        let zeros = vec![0.0; cells + 1];
+        let (firsts, seconds, crosses) = (zeros.clone(), zeros.clone(), zeros);
+        Self {
+            exponent: i32::MIN,
+            blocks: 0,
+            samples: 0,
+            positive: 0,
+            sum: 0.0,
+            sum_of_squares: 0.0,
+            largest: 0.0,
+            firsts,
+            seconds,
+            crosses,
+        }
+    }
+
+    /// Moves to units of at least 2^`exponent`, and returns what that is in them.
+    fn admit(&mut self, exponent: i32) -> f64 {
+        if exponent > self.exponent && self.positive > 0 {
+            let shrink = power_of_two(i64::from(self.exponent) - i64::from(exponent));
+            self.firsts.iter_mut().chain([&mut self.sum, &mut self.largest]).for_each(|sum| *sum *= shrink);
+            for squares in [&mut self.seconds[..], &mut self.crosses, std::slice::from_mut(&mut self.sum_of_squares)] {
+                squares.iter_mut().for_each(|sum| *sum *= shrink * shrink);
+            }
+        }
+        self.exponent = self.exponent.max(exponent);
+        power_of_two(i64::from(exponent) - i64::from(self.exponent))
+    }
+
+    pub fn add_block(&mut self, samples: u64, block: BlockWeight, cells: &[u32]) {
+        (self.blocks, self.samples) = (self.blocks + 1, self.samples + samples);
+        if block.positive == 0 {
+            return;
+        }
+        let unit = self.admit(block.exponent);
+        self.positive += u64::from(block.positive);
+        self.sum += block.sum * unit;
+        self.sum_of_squares += block.sum_of_squares * unit * unit;
+        self.largest = self.largest.max(f64::from(block.largest) * unit);
+        let quantum = unit * power_of_two(-i64::from(QUANTUM_EXPONENT));
+        let whole = f64::from(block.quanta) * quantum;
+        let mut add = |from: usize, quanta: &[u32]| {
+            let sums = self.firsts[from..].iter_mut().zip(&mut self.seconds[from..]).zip(&mut self.crosses[from..]);
+            for (((first, second), cross), &quanta) in sums.zip(quanta) {
+                // A signed conversion vectorises on every x86-64, and quanta stay below 2^31.
+                let weight = f64::from(quanta as i32) * quantum;
+                (*first, *second, *cross) = (*first + weight, *second + weight * weight, *cross + weight * whole);
+            }
+        };
+        add(0, cells);
+        add(cells.len(), &[block.quanta]);
+    }
+
+    pub fn merged(mut self, other: Self) -> Self {
+        let unit = self.admit(other.exponent);
+        (self.blocks, self.samples, self.positive) =
+            (self.blocks + other.blocks, self.samples + other.samples, self.positive + other.positive);
+        self.sum += other.sum * unit;
+        self.sum_of_squares += other.sum_of_squares * unit * unit;
+        self.largest = self.largest.max(other.largest * unit);
+        let add = |sums: &mut [f64], parts: &[f64], unit: f64| {
+            sums.iter_mut().zip(parts).for_each(|(sum, part)| *sum += part * unit)
+        };
+        add(&mut self.firsts, &other.firsts, unit);
+        add(&mut self.seconds, &other.seconds, unit * unit);
+        add(&mut self.crosses, &other.crosses, unit * unit);
+        self
+    }
+
+    /// Kish's effective sample size.
+    pub fn effective_samples(&self) -> f64 {
+        if self.positive == 0 { 0.0 } else { (self.sum * self.sum / self.sum_of_squares).min(self.positive as f64) }
+    }
+
+    pub fn ln_mean_weight(&self) -> f64 {
+        (self.sum / self.samples as f64).ln() + f64::from(self.exponent) * LN_2
+    }
+
+    pub fn ln_mean_weight_error(&self) -> f64 {
+        (1.0 / self.effective_samples() - 1.0 / self.samples as f64).max(0.0).sqrt()
+    }
+
+    /// Each cell's share of the weight, and the standard error of that ratio by the delta method.
+    pub fn shares(&self) -> impl Iterator<Item = (f64, f64)> {
+        let cells = self.firsts.len() - 1;
+        let (total, blocks, effective) = (self.firsts[cells], self.blocks as f64, self.effective_samples());
+        (0..cells).map(move |cell| {
+            let share = (self.firsts[cell] / total).min(1.0);
+            let spread = self.seconds[cell] - 2.0 * share * self.crosses[cell] + share * share * self.seconds[cells];
+            let variance = spread.max(0.0) / (total * total) * blocks / (blocks - 1.0).max(1.0);
+            (
+                share,
+                if self.blocks < FEW_BLOCKS { variance.max(share * (1.0 - share) / effective) } else { variance }
+                    .sqrt(),
+            )
+        })
+    }
+}

@@ -1,0 +1,105 @@
+//! Every sampler is a flat list of steps, run over a block of lanes. A lane is one sample, or one chain.
+//!
+//! Steps read and write *slots*, each holding one state a lane. Until [`Plan::reuse_slots`], slot `i` is variable `i`.
+
+mod builder;
+mod draw;
+mod product;
+
+pub use builder::PlanBuilder;
+pub use draw::{Alias, DrawTable, cumulative, pick};
+pub use product::{Product, SCORE_EXPONENT};
+
+use smallvec::SmallVec;
+
+/// The most rows that a vector lane can number.
+pub const MOST_ROWS: usize = 1 << 16;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Term {
+    pub slot: u32,
+    pub stride: u32,
+}
+
+/// A row number: the sum of each slot's state times its stride.
+pub type Row = SmallVec<[Term; 3]>;
+
+pub enum Step {
+    /// Draws a state from one row of one table.
+    Draw { row: Row, table: DrawTable, out: u32 },
+    /// Draws a state from a product of tables, multiplies the weight by the product's total, or both.
+    Product(Box<Product>),
+    /// Stores a row number as if it were a state, so that joint states can be tallied.
+    Combine { row: Row, out: u32 },
+    /// Ends the weighing: turns the block's weights into the integers that `Tally` adds.
+    Settle,
+    /// Adds up the weights by state over the block, into the cells from `first`.
+    Tally { slot: u32, card: u32, first: usize },
+    /// Counts, lane by lane, each state but the last, into the counters from `first`.
+    Count { slot: u32, card: u32, first: usize },
+}
+
+pub struct Plan {
+    pub steps: Vec<Step>,
+    pub slots: usize,
+    /// The cells or counters that its steps add into.
+    pub cells: usize,
+    /// The part of the log weight that is the same for every sample.
+    pub ln_scale: f64,
+}
+
+impl Step {
+    /// Visits each slot that the step reads, and then the one that it writes, if any.
+    fn visit_slots(&mut self, mut visit: impl FnMut(&mut u32)) {
+        match self {
+            Self::Draw { row, out, .. } | Self::Combine { row, out } => {
+                row.iter_mut().for_each(|term| visit(&mut term.slot));
+                visit(out);
+            }
+            Self::Product(product) => {
+                product.factors.iter_mut().flat_map(|factor| &mut factor.row).for_each(|term| visit(&mut term.slot));
+                product.out.as_mut().map(visit);
+            }
+            Self::Tally { slot, .. } | Self::Count { slot, .. } => visit(slot),
+            Self::Settle => {}
+        }
+    }
+}
+
+impl Plan {
+    /// Roughly how long one run takes, counting a plain draw as 1.
+    pub fn weight(&self) -> usize {
+        let weight = |step: &Step| match step {
+            Step::Product(product) => 1 + product.card * product.factors.len() / 2,
+            _ => 1,
+        };
+        self.steps.iter().map(weight).sum()
+    }
+
+    /// Lets variables share a slot where their lives do not overlap, which keeps a block's states in cache.
+    pub fn reuse_slots(mut self) -> Self {
+        let mut last_use = vec![0; self.slots];
+        for (at, step) in self.steps.iter_mut().enumerate() {
+            step.visit_slots(|slot| last_use[*slot as usize] = at);
+        }
+        let (mut assigned, mut free, mut ending) = (vec![None; self.slots], Vec::new(), Vec::new());
+        self.slots = 0;
+        for (at, step) in self.steps.iter_mut().enumerate() {
+            step.visit_slots(|slot| {
+                let old = *slot as usize;
+                *slot = *assigned[old].get_or_insert_with(|| {
+                    free.pop().unwrap_or_else(|| {
+                        self.slots += 1;
+                        self.slots as u32 - 1
+                    })
+                });
+                if last_use[old] == at {
+                    last_use[old] = usize::MAX;
+                    ending.push(*slot);
+                }
+            });
+            free.append(&mut ending);
+        }
+        self
+    }
+}

@@ -1,0 +1,93 @@
+//! Scattered states of positive probability, for chains to start from.
+
+use super::forward::{Head, downstream, draw_own, weighting_head};
+use super::kernel::Machine;
+use super::plan::PlanBuilder;
+use super::{Job, weighted};
+use crate::error::Result;
+use crate::graph::Lists;
+use crate::order::positions;
+use crate::propagate::{Search, Support};
+use crate::rng::{Purpose, stream};
+use bumpalo::Bump;
+
+/// Budgets, in draws of one variable and in table entries: each about a twentieth of a second.
+const PROPOSAL_DRAWS: usize = 1 << 27;
+const SEARCH_WORK: u64 = 1 << 23;
+/// The search for the very first state gets this much, since the alternative is to refuse.
+const DESPERATE_WORK: u64 = 1 << 30;
+/// With this many different starts, chains share them rather than pay for a search.
+const ENOUGH: usize = 32;
+
+/// Each start lists the states of the free variables.
+pub struct Starts(Lists<u16>);
+
+impl Starts {
+    pub fn find(job: &Job<'_>, wanted: usize) -> Result<Self> {
+        let mut starts = Self(Lists::default());
+        starts.propose(job, if job.model.is_network() { weighting_head(job) } else { sequential_head(job) }, wanted);
+        starts.search(job, wanted.min(ENOUGH));
+        if starts.0.len() == 0 {
+            return Err(job.nothing_found(
+                "no state of positive probability was found for the chains to start from",
+                "--method jt, or more --time",
+            ));
+        }
+        Ok(starts)
+    }
+
+    /// The state of the `place`th free variable in one chain's start.
+    pub fn state(&self, chain: usize, place: usize) -> u16 {
+        self.0[chain % self.0.len()][place]
+    }
+
+    /// Keeps the samples of positive weight, however small: they should be more scattered than the posterior.
+    fn propose(&mut self, job: &Job<'_>, Head { mut builder, drawn }: Head, wanted: usize) {
+        let fixed = job.evidence.fixed(job.model);
+        downstream(job, &drawn).into_iter().for_each(|var| draw_own(&mut builder, job.model, &fixed, var));
+        let (plan, control) = (builder.finish(), job.control.share(0.1));
+        let lanes = (weighted::most_lanes(&plan) as usize).min(256);
+        let mut machine = Machine::new(&plan, lanes, job.level, stream(0, Purpose::Start, 0));
+        for block in 0..=PROPOSAL_DRAWS / (lanes * plan.weight().max(16)) {
+            if self.0.len() >= wanted || (block > 0 && control.should_stop()) {
+                return;
+            }
+            machine.begin_block(stream(job.seed, Purpose::Start, block as u64), lanes);
+            machine.run(&plan.steps);
+            for lane in (0..lanes).filter(|&lane| machine.has_weight(lane)).take(wanted - self.0.len()) {
+                self.0.push(job.graph.free.iter().map(|&var| machine.state(var, lane)));
+            }
+        }
+    }
+
+    fn search(&mut self, job: &Job<'_>, wanted: usize) {
+        if self.0.len() >= wanted {
+            return;
+        }
+        let (mut support, mut rng) = (Support::new(job.graph), stream(job.seed, Purpose::Start, u64::MAX));
+        let hurried = job.control.share(0.15);
+        while self.0.len() < wanted {
+            let (work, control) =
+                if self.0.len() == 0 { (DESPERATE_WORK, job.control) } else { (SEARCH_WORK, &hurried) };
+            let Search::Found(states) = support.search(&mut rng, work, control) else { return };
+            self.0.push(job.graph.free.iter().map(|&var| states[var as usize]));
+        }
+    }
+}
+
+/// For a field: each variable in turn, from the tables that it completes.
+fn sequential_head(job: &Job<'_>) -> Head {
+    let (graph, arena) = (job.graph, Bump::new());
+    let place = positions(graph.cards.len(), &graph.free);
+    let completing = graph
+        .factors
+        .iter()
+        .map(|table| table.factor.scope().map(|var| place[var as usize] as usize).max().unwrap_or(0));
+    let completed = Lists::grouped(graph.free.len(), completing.zip(0..graph.factors.len()));
+    let mut builder = PlanBuilder::new(graph.cards, job.max_table);
+    for (&var, tables) in graph.free.iter().zip(completed.iter()) {
+        let logs: Vec<_> = tables.iter().map(|&table| graph.factors[table].logs(&arena)).collect();
+        builder.draw_product(var, &logs, true);
+    }
+    Head { builder, drawn: graph.free.clone() }
+}

@@ -1,0 +1,31 @@
+//! Distances between distributions, and sums of logarithms.
+
+/// The base-2 logarithm of a sum, given those of its terms.
+pub fn log2_sum(logs: impl Iterator<Item = f64> + Clone) -> f64 {
+    let peak = logs.clone().fold(f64::NEG_INFINITY, f64::max);
+    if peak.is_infinite() { peak } else { peak + logs.map(|log| (log - peak).exp2()).sum::<f64>().log2() }
+}
+
+/// The Hellinger distance, from 0 for equal distributions to 1 for disjoint ones.
+#[cfg(any(test, feature = "cli"))]
+pub fn hellinger(p: &[f64], q: &[f64]) -> f64 {
+    (p.iter().zip(q).map(|(p, q)| (p.sqrt() - q.sqrt()).powi(2)).sum::<f64>() / 2.0).sqrt()
+}
+
+/// Scales `weights`, which are not all zero, to sum to 1.
+pub fn normalise(weights: &mut [f64]) {
+    let sum: f64 = weights.iter().sum();
+    weights.iter_mut().for_each(|weight| *weight /= sum);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn closed_forms_hold() {
+        assert_eq!(log2_sum([5000.0, 5000.0].into_iter()), 5001.0);
+        assert_eq!(hellinger(&[1.0, 0.0], &[0.0, 1.0]), 1.0);
+        assert!((hellinger(&[1.0, 0.0], &[0.5, 0.5]).powi(2) - (1.0 - 0.5f64.sqrt())).abs() < 1e-15);
+    }
+}
