@@ -53,6 +53,11 @@ impl Control {
         self.within(self.time_left().map(|left| left.mul_f64(share)))
     }
 
+    /// The same handle, reporting to nobody.
+    pub(crate) fn silent(&self) -> Self {
+        Self { listener: None, ..self.clone() }
+    }
+
     pub(crate) fn time_left(&self) -> Option<Duration> {
         self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
     }

@@ -38,6 +38,10 @@ mod warning;
 
 #[cfg(feature = "cli")]
 mod cli;
+#[cfg(feature = "cli")]
+mod harness;
+#[cfg(feature = "cli")]
+mod report;
 
 pub use control::Control;
 pub use engine::{Answer, Diagnostics, Engine, Explanation, Method, Query};

@@ -12,6 +12,13 @@ pub fn hellinger(p: &[f64], q: &[f64]) -> f64 {
     (p.iter().zip(q).map(|(p, q)| (p.sqrt() - q.sqrt()).powi(2)).sum::<f64>() / 2.0).sqrt()
 }
 
+#[cfg(feature = "cli")]
+pub fn median(mut values: Vec<f64>) -> Option<f64> {
+    values.sort_by(f64::total_cmp);
+    let upper = values.get(values.len() / 2)?;
+    Some((values[(values.len() - 1) / 2] + upper) / 2.0)
+}
+
 /// Scales `weights`, which are not all zero, to sum to 1.
 pub fn normalise(weights: &mut [f64]) {
     let sum: f64 = weights.iter().sum();

@@ -2,6 +2,7 @@
 
 mod answer;
 mod args;
+mod bench;
 mod convert;
 mod generate;
 mod info;
@@ -34,6 +35,8 @@ enum Command {
     Query(query::Arguments),
     /// Draw a data set from a network, as CSV
     Sample(sample::Arguments),
+    /// Measure accuracy and throughput, and write a report
+    Bench(bench::Arguments),
     /// Describe a model, and what an exact answer would cost
     Info(info::Arguments),
     /// Write a model in another format
@@ -57,6 +60,7 @@ pub fn main() -> ExitCode {
 fn run(command: Command, terminal: &Terminal) -> Result<ExitCode> {
     match command {
         Command::Query(arguments) => return query::run(&arguments, terminal),
+        Command::Bench(arguments) => return bench::run(&arguments, terminal),
         Command::Sample(arguments) => sample::run(&arguments, terminal)?,
         Command::Info(arguments) => info::run(&arguments, terminal)?,
         Command::Convert(arguments) => convert::run(&arguments, terminal)?,

@@ -33,6 +33,10 @@ impl Algorithm {
         ("gibbs", Self::Gibbs),
     ];
 
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::NAMED.into_iter().map(|(_, algorithm)| algorithm)
+    }
+
     pub fn name(self) -> &'static str {
         Self::NAMED.iter().find(|(_, algorithm)| *algorithm == self).map_or("", |(name, _)| name)
     }
@@ -97,6 +101,10 @@ impl Method {
             order: None,
             control: Control::new(),
         }
+    }
+
+    pub(crate) fn of(algorithm: Algorithm) -> Self {
+        Self { algorithm, ..Self::auto() }
     }
 
     /// The name that it parses from.
@@ -190,6 +198,6 @@ impl FromStr for Method {
         let unknown =
             || Error::unknown(format!("no method is named `{text}`"), text, Algorithm::NAMED.map(|named| named.0));
         let (_, algorithm) = Algorithm::NAMED.into_iter().find(|(name, _)| *name == spelled).ok_or_else(unknown)?;
-        Ok(Self { algorithm, ..Self::auto() })
+        Ok(Self::of(algorithm))
     }
 }

@@ -125,7 +125,7 @@ impl Planner {
             Schedule::new(graph, found.into_iter().map(|vertex| graph.free[vertex as usize]).collect(), goal, allowed);
         // Buckets that are not maximal add to the total of the cliques, but at most as much again.
         if schedule.log2_bytes.exp2() > allowed || schedule.log2_work > log2_allowed + 1.0 {
-            return Err(Refusal::Memory { log2_bytes: cost.log2_messages + 3.0, allowed });
+            return Err(Refusal::Memory { log2_bytes: schedule.log2_bytes_uncut, allowed });
         }
         Ok(schedule)
     }

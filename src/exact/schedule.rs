@@ -30,12 +30,14 @@ pub struct Schedule {
     /// Entries visited by one pass, over all runs.
     pub log2_work: f64,
     pub log2_bytes: f64,
+    /// What it would take with no cutset.
+    pub log2_bytes_uncut: f64,
 }
 
 impl Schedule {
     /// `order` holds the free variables of `graph`. The result may still be over `memory`, if nothing helped.
     pub fn new(graph: &FactorGraph<'_>, mut order: Vec<u32>, goal: Goal<'_>, memory: f64) -> Self {
-        let (mut cutset, mut log2_runs) = (Vec::new(), 0.0);
+        let (mut cutset, mut log2_runs, mut most_bytes) = (Vec::new(), 0.0, 1f64);
         loop {
             let (kept, merge) = match goal {
                 Goal::Marginals { cliques } => (0, cliques),
@@ -51,13 +53,22 @@ impl Schedule {
             let maximising = matches!(goal, Goal::Maximum(_)).then(|| build(order.len(), false));
             let whole = maximising.as_ref().unwrap_or(&tree);
             let (log2_work, bytes) = (log2_runs + whole.work().max(1.0).log2(), whole.bytes());
+            most_bytes = most_bytes.max(bytes);
             // A sum cannot be taken outside a maximum, and a joint table needs its variables whole.
             let allowed = if matches!(goal, Goal::Maximum(_)) { &order[summed..] } else { &order[..summed] };
             let relief = (bytes > memory && log2_runs < LOG2_MOST_RUNS)
                 .then(|| most_relieving(whole, graph.cards, allowed))
                 .flatten();
             let Some(var) = relief else {
-                return Self { tree, order, summed, cutset, log2_work, log2_bytes: bytes.max(1.0).log2() };
+                return Self {
+                    tree,
+                    order,
+                    summed,
+                    cutset,
+                    log2_work,
+                    log2_bytes: bytes.max(1.0).log2(),
+                    log2_bytes_uncut: most_bytes.log2(),
+                };
             };
             order.retain(|&other| other != var);
             cutset.push(var);

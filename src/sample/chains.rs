@@ -15,7 +15,9 @@ use rayon::prelude::*;
 
 /// By default a chain gets at least this many sweeps before more chains are added.
 const AMPLE_SWEEPS: u64 = 2000;
+/// Burn-in is a tenth of the sweeps, within these bounds.
 const LEAST_BURN_IN: u64 = 200;
+const MOST_BURN_IN: u64 = 20_000;
 const MOST_SWEEPS: u64 = u32::MAX as u64;
 /// With fewer chains than this, their spread says too little by itself.
 const FEW_CHAINS: usize = 16;
@@ -66,7 +68,7 @@ pub fn estimate(job: &Job<'_>, plan: &Plan) -> Result<Estimate> {
     let mut ensemble = Ensemble::new(job, plan, chains, &Starts::find(job, chains)?);
     let most = sweeps.unwrap_or(MOST_SWEEPS);
     let first = if job.tolerance.is_some() { most.min(AMPLE_SWEEPS) } else { most };
-    let burn_in = ensemble.run((first / 10).max(LEAST_BURN_IN), None, &job.control.share(0.2));
+    let burn_in = ensemble.run((first / 10).clamp(LEAST_BURN_IN, MOST_BURN_IN), None, &job.control.share(0.2));
     ensemble.run(first.div_ceil(2), Some(0), &job.control.share(0.5));
     ensemble.run(first - ensemble.lengths[0], Some(1), job.control);
     let mut summary = ensemble.summary();

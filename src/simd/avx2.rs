@@ -107,6 +107,7 @@ impl Simd for Avx2 {
         fn select(mask: Self::Mask, yes: Self::W, no: Self::W) -> Self::W { halves!(_mm256_blendv_epi8(no, yes, mask)) }
         fn count(counts: Self::W, mask: Self::Mask) -> Self::W { halves!(_mm256_sub_epi16(counts, mask)) }
         fn either(a: Self::Mask, b: Self::Mask) -> Self::Mask { halves!(_mm256_or_si256(a, b)) }
+        fn any(mask: Self::Mask) -> bool { _mm256_movemask_epi8(_mm256_or_si256(mask[0], mask[1])) != 0 }
         fn bits(mask: Self::Mask) -> u32 {
             _mm256_movemask_epi8(_mm256_permute4x64_epi64::<IN_ORDER>(_mm256_packs_epi16(mask[0], mask[1]))) as u32
         }

@@ -67,6 +67,11 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
+    fn any(self, mask: Self::Mask) -> bool {
+        mask != 0
+    }
+
+    #[inline(always)]
     fn bits(self, mask: Self::Mask) -> u32 {
         mask
     }

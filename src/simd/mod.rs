@@ -77,6 +77,7 @@ pub trait Simd: Copy {
     /// Adds one in the lanes of `mask`.
     fn count(self, counts: Self::W, mask: Self::Mask) -> Self::W;
     fn either(self, a: Self::Mask, b: Self::Mask) -> Self::Mask;
+    fn any(self, mask: Self::Mask) -> bool;
     /// Bit `i` is lane `i`.
     fn bits(self, mask: Self::Mask) -> u32;
 

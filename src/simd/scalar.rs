@@ -45,6 +45,7 @@ impl Simd for Scalar {
         }
         fn count(counts: Self::W, mask: Self::Mask) -> Self::W { lanes(|i| counts[i].wrapping_add(mask[i])) }
         fn either(a: Self::Mask, b: Self::Mask) -> Self::Mask { lanes(|i| a[i] | b[i]) }
+        fn any(mask: Self::Mask) -> bool { mask != [0; LANES] }
         fn bits(mask: Self::Mask) -> u32 {
             if mask == [0; LANES] { 0 } else { (0..LANES).map(|i| u32::from(mask[i]) << i).sum() }
         }

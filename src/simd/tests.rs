@@ -39,7 +39,13 @@ impl Kernel for Exercise {
             let table = FloatTable::new(rows, 2, |row, column| (row * 2 + column) as f32);
             floats.push(s.lookup_f(&table, 1, s.index(below(rows))));
         }
-        let mut out = vec![s.bits(less), s.bits(same), s.dot_total(s.dot(s.dot_zero(), below(32_768), below(32_768)))];
+        let mut out = vec![
+            s.bits(less),
+            s.bits(same),
+            u32::from(s.any(less)),
+            u32::from(s.any(s.equal(a, b))),
+            s.dot_total(s.dot(s.dot_zero(), below(32_768), below(32_768))),
+        ];
         let (mut word_lanes, mut float_lanes) = (Words::default(), Floats::default());
         for value in words {
             s.store(value, &mut word_lanes);

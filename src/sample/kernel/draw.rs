@@ -95,7 +95,9 @@ fn by_thresholds<S: Simd, const N: usize, const REACH: usize>(
             (state, tied) = (s.count(state, s.at_most(threshold, bits)), s.either(tied, s.equal(threshold, bits)));
         }
         s.store(state, out);
-        note_doubt(s, doubts, &mut ties, vector, bits, s.bits(tied));
+        if s.any(tied) {
+            note_doubt(s, doubts, &mut ties, vector, bits, s.bits(tied));
+        }
     }
     s.rng_store(rng, &mut random.wide);
     ties

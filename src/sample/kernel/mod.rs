@@ -78,7 +78,7 @@ impl Doubt {
     }
 }
 
-/// Records a [`Doubt`] where `mask` has any lane.
+/// Records a [`Doubt`] if `lanes` has any bit set.
 #[inline(always)]
 fn note_doubt<S: Simd>(s: S, doubts: &mut [Doubt], count: &mut usize, vector: usize, bits: S::W, lanes: u32) {
     if lanes != 0 {

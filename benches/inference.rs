@@ -1,0 +1,118 @@
+//! Criterion groups for each method, and each sampler's distance from enumeration.
+
+use criterion::{BenchmarkId, Criterion, Throughput};
+use std::time::Duration;
+use sumout::{Engine, Generator, Heuristic, Method, Model, Query, SimdLevel};
+
+const SAMPLERS: [&str; 4] = ["prior", "rejection", "lw", "gibbs"];
+const SAMPLES: u64 = 1 << 19;
+
+fn method(name: &str) -> Method {
+    name.parse::<Method>().expect("a method's name").threads(1)
+}
+
+fn generated(family: &str, variables: usize) -> Model {
+    Generator::new(family, variables)
+        .and_then(|generator| generator.seed(1).build())
+        .expect("a model within the limits")
+}
+
+/// Observes the last variable, except for prior sampling, which takes no evidence.
+fn query_for(model: &Model, method: &Method) -> Query {
+    let last = model.variables().last().filter(|_| method.name() != "prior");
+    last.into_iter().fold(Query::new(), |query, variable| query.given(variable, "s0"))
+}
+
+fn time(criterion: &mut Criterion, group: &str, id: BenchmarkId, model: &Model, method: Method, samples: Option<u64>) {
+    let (query, mut group) = (query_for(model, &method), criterion.benchmark_group(group));
+    let engine = Engine::new(model, samples.into_iter().fold(method, Method::samples)).expect("a method that applies");
+    samples.inspect(|&samples| _ = group.throughput(Throughput::Elements(samples)));
+    group.bench_function(id, |bencher| bencher.iter(|| engine.marginals(&query).expect("an answer")));
+}
+
+fn exact(criterion: &mut Criterion) {
+    for variables in [12, 20] {
+        time(
+            criterion,
+            "enumeration",
+            BenchmarkId::new("dag", variables),
+            &generated("dag", variables),
+            method("enum"),
+            None,
+        );
+    }
+    for (family, variables) in [("dag", 20), ("dag", 1000), ("grid", 196)] {
+        let model = generated(family, variables);
+        time(criterion, "elimination", BenchmarkId::new(family, variables), &model, method("ve"), None);
+        time(criterion, "junction tree", BenchmarkId::new(family, variables), &model, method("jt"), None);
+    }
+}
+
+fn heuristics(criterion: &mut Criterion) {
+    let model = generated("dag", 1000);
+    for heuristic in Heuristic::all() {
+        time(
+            criterion,
+            "heuristics",
+            BenchmarkId::from_parameter(heuristic),
+            &model,
+            method("ve").heuristic(heuristic),
+            None,
+        );
+    }
+}
+
+fn samplers(criterion: &mut Criterion) {
+    let model = generated("dag", 100);
+    for name in SAMPLERS {
+        for level in SimdLevel::available() {
+            time(
+                criterion,
+                "samplers",
+                BenchmarkId::new(name, level),
+                &model,
+                method(name).simd(level),
+                Some(SAMPLES / 4),
+            );
+        }
+    }
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    for threads in [1, 2, 4, 16, 64].into_iter().filter(|&threads| threads <= cores.max(2)) {
+        for name in ["lw", "gibbs"] {
+            time(
+                criterion,
+                "threads",
+                BenchmarkId::new(name, threads),
+                &model,
+                method(name).threads(threads),
+                Some(SAMPLES),
+            );
+        }
+    }
+}
+
+fn print_errors() -> sumout::Result<()> {
+    let model = generated("dag", 20);
+    println!("error\n  largest distance from enumeration in any marginal, {SAMPLES} samples of {}", model.name());
+    for name in SAMPLERS {
+        let query = query_for(&model, &method(name));
+        let truth = Engine::new(&model, method("enum"))?.marginals(&query)?;
+        let found = Engine::new(&model, method(name).samples(SAMPLES))?.marginals(&query)?;
+        let pairs = found.marginals().zip(truth.marginals()).flat_map(|(found, truth)| found.1.iter().zip(truth.1));
+        println!("  {name:<14} {:.5}", pairs.map(|(p, q)| (p - q).abs()).fold(0.0, f64::max));
+    }
+    Ok(())
+}
+
+fn main() -> sumout::Result<()> {
+    let brief = Criterion::default()
+        .sample_size(10)
+        .warm_up_time(Duration::from_millis(300))
+        .measurement_time(Duration::from_secs(1));
+    let mut criterion = brief.nresamples(10_000).configure_from_args();
+    for group in [exact, heuristics, samplers] {
+        group(&mut criterion);
+    }
+    criterion.final_summary();
+    print_errors()
+}

@@ -1,0 +1,69 @@
+//! Evidence drawn by seed: leaves of a network, at their states in one forward sample, so always possible.
+
+use crate::engine::Query;
+use crate::error::{Error, Result};
+use crate::model::Model;
+use crate::rng::{Purpose, stream};
+use crate::sample::Dataset;
+use crate::simd::SimdLevel;
+use rand::seq::SliceRandom;
+use serde::Deserialize;
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    None,
+    /// Three leaves.
+    Light,
+    /// A quarter of the leaves, and at least five.
+    Heavy,
+    /// Every leaf, from the least likely of many samples.
+    Rare,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl Kind {
+    pub fn draw(self, model: &Model, seed: u64) -> Result<Query> {
+        if self == Self::None {
+            return Ok(Query::new());
+        } else if !model.is_network() {
+            return Err(Error::unsupported(
+                "evidence can be drawn only from a network; for a field, list the observations",
+            ));
+        }
+        let mut is_leaf = vec![true; model.len()];
+        (0..model.len()).flat_map(|var| model.parents(var)).for_each(|&parent| is_leaf[parent as usize] = false);
+        let mut leaves: Vec<usize> = (0..model.len()).filter(|&var| is_leaf[var]).collect();
+        leaves.shuffle(&mut stream(seed, Purpose::Generate, 1));
+        leaves.truncate(match self {
+            Self::Light => 3,
+            Self::Heavy => (leaves.len() / 4).max(5),
+            _ => leaves.len(),
+        });
+        let dataset = Dataset::new(model, seed, SimdLevel::best())?;
+        let mut least = (f64::INFINITY, Vec::new());
+        dataset.visit_block(0, if self == Self::Rare { dataset.block_len().min(200) } else { 1 }, |states| {
+            let place =
+                |at: usize, &var: &u32| at * model.cards()[var as usize] as usize + usize::from(states[var as usize]);
+            let ln_joint: f64 = model
+                .scopes()
+                .iter()
+                .zip(model.tables().iter())
+                .map(|(scope, table)| table[scope.iter().fold(0, place)].ln())
+                .sum();
+            if ln_joint < least.0 {
+                least = (ln_joint, states.to_vec());
+            }
+        });
+        let names = model.names();
+        Ok(leaves.into_iter().fold(Query::new(), |query, var| {
+            query.given(names.name(var), &names.states(var)[usize::from(least.1[var])])
+        }))
+    }
+}

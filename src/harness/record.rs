@@ -1,0 +1,129 @@
+//! The saved form of a measurement: one line of JSON that stands alone.
+
+use crate::error::{Error, Result};
+use crate::format::source;
+use serde::{Deserialize, Serialize};
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+pub const VERSION: u32 = 1;
+pub const FILE: &str = "records.jsonl";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    pub version: u32,
+    pub run: Run,
+    pub workload: String,
+    pub variables: usize,
+    pub observed: usize,
+    pub method: String,
+    pub verdict: Verdict,
+    /// The refusal, or the codes of the warnings.
+    pub note: Option<String>,
+    /// What the answers were checked against.
+    pub reference: Option<String>,
+    /// Absent where the method refused.
+    #[serde(flatten)]
+    pub figures: Option<Figures>,
+}
+
+/// What all records of one run share.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Run {
+    pub suite: String,
+    pub started: String,
+    pub sumout: String,
+    pub machine: String,
+    pub cores: usize,
+    pub simd: String,
+    pub threads: usize,
+    pub seed: u64,
+    pub accuracy: f64,
+}
+
+/// From best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Ok,
+    /// No exact answer was within reach.
+    Unchecked,
+    Warned,
+    Refused,
+    /// Off by more than its error bars allow, with no warning.
+    Wrong,
+}
+
+/// Medians over the repeats, each with its own seed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Figures {
+    pub repeats: usize,
+    pub seconds: f64,
+    pub latency_p50: f64,
+    pub latency_p90: f64,
+    pub latency_p99: f64,
+    pub samples: Option<u64>,
+    pub samples_per_second: Option<f64>,
+    pub ess_per_second: Option<f64>,
+    pub max_error: Option<f64>,
+    /// The mean over unobserved variables.
+    pub hellinger: Option<f64>,
+}
+
+impl Verdict {
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+/// The processor and system, and nothing that names the host or its user.
+pub fn machine() -> String {
+    let cpus = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let processor = cpus.lines().find_map(|line| Some(line.strip_prefix("model name")?.split_once(':')?.1.trim()));
+    format!("{}, {}", processor.unwrap_or(std::env::consts::ARCH), std::env::consts::OS)
+}
+
+/// Appends each record as it is made, so that a killed run loses only the one in hand.
+pub struct Log {
+    path: PathBuf,
+    file: File,
+}
+
+impl Log {
+    pub fn create(folder: &Path) -> Result<Self> {
+        let path = folder.join(FILE);
+        if path.exists() {
+            return Err(Error::io("write", &path, "it holds an earlier run; name another --out"));
+        }
+        let file = std::fs::create_dir_all(folder)
+            .and_then(|()| File::create_new(&path))
+            .map_err(|cause| Error::io("create", &path, cause))?;
+        Ok(Self { path, file })
+    }
+
+    pub fn append(&mut self, record: &Record) -> Result<()> {
+        let line = serde_json::to_string(record).map_err(std::io::Error::from);
+        line.and_then(|line| self.file.write_all((line + "\n").as_bytes()))
+            .map_err(|cause| Error::io("write", &self.path, cause))
+    }
+}
+
+/// The records in a folder. A last line that was cut short is dropped.
+pub fn read(folder: &Path) -> Result<Vec<Record>> {
+    let path = folder.join(FILE);
+    let (text, mut records, mut at) = (source::read_text(&path)?, Vec::new(), 0);
+    for line in text.split_inclusive('\n') {
+        let fault = |message: String| Err(Error::invalid(message).at(&text, at).in_file(&path));
+        match serde_json::from_str::<Record>(line) {
+            Ok(record) if record.version > VERSION => {
+                return fault(format!("this record is of version {}; it needs a later sumout", record.version));
+            }
+            Ok(record) => records.push(record),
+            Err(cause) if line.trim().is_empty() || (cause.is_eof() && !line.ends_with('\n')) => {}
+            Err(cause) => return fault(format!("this is not a record: {cause}")),
+        }
+        at += line.len();
+    }
+    Ok(records)
+}

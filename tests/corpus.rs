@@ -1,0 +1,115 @@
+//! Published networks against reference answers. Run with `SUMOUT_CORPUS=... cargo test -- --ignored`; the tests
+//! named `quick` are the part that CI runs.
+
+mod common;
+
+use common::*;
+use serde_json::Value;
+use sumout::{Answer, Engine, Method, Model, Query};
+
+fn evidence(case: &Value) -> Query {
+    let observations = case["evidence"].as_object().into_iter().flatten();
+    observations.fold(Query::new(), |query, (variable, state)| query.given(variable, state.as_str().unwrap()))
+}
+
+fn largest_error(answer: &Answer, case: &Value) -> f64 {
+    let rows = case["marginals"].as_object().unwrap().iter();
+    let cells =
+        rows.flat_map(|(variable, row)| row.as_object().unwrap().iter().map(move |(state, p)| (variable, state, p)));
+    let (found, truth): (Vec<f64>, Vec<f64>) =
+        cells.map(|(variable, state, p)| (answer.probability(variable, state).unwrap(), p.as_f64().unwrap())).unzip();
+    largest_gap(&found, &truth)
+}
+
+fn network(name: &str) -> (Model, Vec<Value>) {
+    let folder = corpus_root().join("corpus");
+    let queries: Value = serde_json::from_str(&read(&folder.join(format!("queries/{name}.json")))).unwrap();
+    (sumout::load(folder.join(format!("bif/{name}.bif"))).unwrap(), queries["cases"].as_array().unwrap().clone())
+}
+
+fn check_exact(name: &str) {
+    let (model, cases) = network(name);
+    for (case, method) in cases.iter().flat_map(|case| [(case, method("ve")), (case, Method::auto())]) {
+        let answer = ask(&model, method.memory(4 << 30), &evidence(case));
+        assert!(
+            answer.is_exact() && largest_error(&answer, case) < 1e-9,
+            "{name} {} by {}",
+            case["name"],
+            answer.method()
+        );
+        assert!(
+            (answer.ln_evidence().unwrap() - case["ln_evidence"].as_f64().unwrap()).abs() < 1e-8,
+            "{name} {}",
+            case["name"]
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs SUMOUT_CORPUS"]
+fn quick_networks_are_exact() {
+    [
+        "asia",
+        "child",
+        "alarm",
+        "insurance",
+        "hailfinder",
+        "hepar2",
+        "win95pts",
+        "andes",
+        "pigs",
+        "pathfinder",
+        "munin2",
+    ]
+    .into_iter()
+    .for_each(check_exact);
+}
+
+#[test]
+#[ignore = "needs SUMOUT_CORPUS"]
+fn every_network_is_exact() {
+    for file in std::fs::read_dir(corpus_root().join("corpus/bif")).unwrap() {
+        check_exact(file.unwrap().file_name().to_str().unwrap().split('.').next().unwrap());
+    }
+}
+
+#[test]
+#[ignore = "needs SUMOUT_CORPUS"]
+fn quick_samplers_come_within_a_hundredth_on_hepar2() {
+    let (model, cases) = network("hepar2");
+    for name in ["rejection", "lw", "gibbs"] {
+        assert!(
+            largest_error(&ask(&model, method(name).samples(2_000_000), &evidence(&cases[1])), &cases[1]) < 0.01,
+            "{name}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs SUMOUT_CORPUS"]
+fn quick_reported_faults_in_bif_and_uai_files_are_mended() {
+    let folder = corpus_root().join("cases");
+    let cases: Vec<Value> = serde_json::from_str(&read(&folder.join("cases.json"))).unwrap();
+    for (case, file) in cases
+        .iter()
+        .map(|case| (case, case["file"].as_str().unwrap()))
+        .filter(|(_, file)| file.ends_with(".bif") || file.ends_with(".uai"))
+    {
+        let outcome = sumout::load(folder.join(file)).and_then(|model| {
+            let query = case["evidence_file"]
+                .as_str()
+                .map_or_else(|| Ok(evidence(case)), |name| Query::new().given_file(&model, folder.join(name)))?;
+            Engine::new(&model, method("ve"))?.marginals(&query)
+        });
+        match (outcome, case["error_mentions"].as_array()) {
+            (Err(error), Some(words)) => {
+                assert!(words.iter().all(|word| error.to_string().contains(word.as_str().unwrap())), "{error}")
+            }
+            (Ok(answer), None) => {
+                assert!(largest_error(&answer, case) < 1e-9, "{file}");
+                assert!((answer.ln_evidence().unwrap() - case["ln_evidence"].as_f64().unwrap()).abs() < 1e-8, "{file}");
+            }
+            (outcome, _) => panic!("{file}: {:?}", outcome.err()),
+        }
+    }
+}
