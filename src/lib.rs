@@ -49,7 +49,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use format::load;
 pub use generate::Generator;
 pub use model::{Model, ModelBuilder};
-pub use order::Heuristic;
+pub use order::{Heuristic, Objective, Order, Tuner};
 pub use simd::SimdLevel;
 pub use warning::Warning;
 

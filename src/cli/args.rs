@@ -21,6 +21,10 @@ pub struct Evidence {
 }
 
 impl Evidence {
+    pub fn is_empty(&self) -> bool {
+        self.observations.is_empty() && self.evidence_file.is_none() && self.likelihood.is_empty()
+    }
+
     pub fn query(&self, model: &Model, targets: &[String]) -> Result<Query> {
         let mut query = targets.iter().fold(Query::new(), Query::target);
         if let Some(path) = &self.evidence_file {

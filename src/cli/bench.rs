@@ -4,7 +4,7 @@ use super::{Terminal, output};
 use crate::error::Result;
 use crate::harness::Harness;
 use crate::harness::record::{self, Log, Verdict};
-use crate::harness::suite::Suite;
+use crate::harness::suite::{Suite, Task};
 use crate::report;
 use crate::simd::SimdLevel;
 use clap::Args;
@@ -16,7 +16,7 @@ const WRONG_ANSWER: u8 = 3;
 #[derive(Args)]
 #[command(after_help = "Examples:\n  sumout bench\n  sumout bench asia --out asia-results")]
 pub struct Arguments {
-    /// A suite file (.toml), a built-in suite, or a model
+    /// A suite file (.toml), a built-in suite (default, hard-evidence, ordering), or a model
     #[arg(value_name = "SUITE | MODEL", default_value = "default")]
     target: PathBuf,
     /// The folder for the records and the report [default: a new one under ./results]
@@ -46,8 +46,12 @@ pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<ExitCode> {
     }
     output::write(Some(&page), |out| out.write_all(report::page(&records).as_bytes()))?;
     output::write(None, |out| {
-        output::table(out, &report::COLUMNS, report::rows(&records))?;
-        writeln!(out, "\nAccuracy means every marginal within {}. Report: {}", suite.accuracy, page.display())
+        let (header, rows) = report::summary(&records.iter().collect::<Vec<_>>());
+        output::table(out, header, rows)?;
+        if suite.task == Task::Marginals {
+            writeln!(out, "\nAccuracy means every marginal within {}.", suite.accuracy)?;
+        }
+        writeln!(out, "\nReport: {}", page.display())
     })?;
     let wrong = records.iter().filter(|record| record.verdict == Verdict::Wrong);
     let wrong = wrong.inspect(|record| {

@@ -52,7 +52,7 @@ pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
     if is_network {
         facts.insert(3, ("arcs", "arcs", plain(json!(model.scopes().items().len() - model.len()))));
     }
-    let (log2_assignments, log2_bytes) = (log2_assignments(&model, &evidence), cost.log2_messages + 3.0);
+    let (log2_assignments, log2_bytes) = (log2_assignments(&model, &evidence), cost.log2_bytes());
     facts.extend([
         ("log2_assignments", "assignments to enumerate", (count_from_log2(log2_assignments), json!(log2_assignments))),
         ("width", "exact: width", plain(json!(cost.width))),

@@ -3,9 +3,12 @@
 mod answer;
 mod args;
 mod bench;
+mod cases;
 mod convert;
 mod generate;
 mod info;
+mod mpe;
+mod order;
 mod output;
 mod query;
 mod sample;
@@ -33,8 +36,12 @@ struct Arguments {
 enum Command {
     /// Posterior probabilities, given evidence
     Query(query::Arguments),
+    /// The most probable explanation of the evidence, or of some targets
+    Mpe(mpe::Arguments),
     /// Draw a data set from a network, as CSV
     Sample(sample::Arguments),
+    /// Search for an elimination order that makes exact inference cheap
+    Order(order::Arguments),
     /// Measure accuracy and throughput, and write a report
     Bench(bench::Arguments),
     /// Describe a model, and what an exact answer would cost
@@ -59,8 +66,10 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command, terminal: &Terminal) -> Result<ExitCode> {
     match command {
-        Command::Query(arguments) => return query::run(&arguments, terminal),
+        Command::Query(arguments) => query::run(&arguments, terminal)?,
         Command::Bench(arguments) => return bench::run(&arguments, terminal),
+        Command::Order(arguments) => order::run(&arguments, terminal)?,
+        Command::Mpe(arguments) => mpe::run(&arguments, terminal)?,
         Command::Sample(arguments) => sample::run(&arguments, terminal)?,
         Command::Info(arguments) => info::run(&arguments, terminal)?,
         Command::Convert(arguments) => convert::run(&arguments, terminal)?,

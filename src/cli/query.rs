@@ -1,14 +1,15 @@
 //! `sumout query`
 
 use super::args::{self, Evidence, Format, Output};
+use super::cases::Batch;
 use super::{Terminal, answer, output};
 use crate::engine::{Engine, Method};
 use crate::error::{Error, Result};
+use crate::model::Model;
 use crate::order::Heuristic;
 use crate::simd::SimdLevel;
 use clap::Args;
 use std::path::PathBuf;
-use std::process::ExitCode;
 use std::time::Duration;
 
 #[derive(Args)]
@@ -26,6 +27,9 @@ pub struct Arguments {
     /// One table over all the targets
     #[arg(long)]
     joint: bool,
+    /// Answer each row of a CSV file, whose header names variables; an empty cell is unobserved
+    #[arg(long, value_name = "FILE.csv", conflicts_with = "joint")]
+    cases: Option<PathBuf>,
     #[command(flatten)]
     inference: Inference,
     #[command(flatten)]
@@ -49,6 +53,9 @@ pub struct Inference {
     /// Eliminate by min-degree, min-fill, weighted-min-fill, min-weight or mcs, with no search
     #[arg(long, value_name = "NAME")]
     heuristic: Option<Heuristic>,
+    /// Eliminate in the order that this file gives, as saved by `sumout order`
+    #[arg(long, value_name = "FILE", conflicts_with = "heuristic")]
+    order: Option<PathBuf>,
     /// Seed for the random streams
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -82,13 +89,20 @@ fn with<T>(method: Method, value: Option<T>, set: fn(Method, T) -> Method) -> Me
 }
 
 impl Inference {
-    pub fn method(&self, terminal: &Terminal) -> Result<Method> {
+    pub fn method(&self, model: &Model) -> Result<Method> {
         if self.device != "cpu" {
             return Err(Error::unsupported("this build cannot run on a GPU; use --device cpu"));
         }
         let method = with(self.method.clone().seed(self.seed), self.time, Method::time);
         let method = with(with(method, self.memory, Method::memory), self.heuristic, Method::heuristic);
-        Ok(with(method, self.simd, Method::simd).control(terminal.control()))
+        let read = |path| crate::format::order::read(path, model.len(), |name| model.names().find(name));
+        let order = self.order.as_deref().map(read).transpose()?;
+        let method = with(
+            method,
+            order.map(|order| order.into_iter().map(|var| model.names().name(var as usize))),
+            Method::order,
+        );
+        Ok(with(method, self.simd, Method::simd))
     }
 }
 
@@ -99,7 +113,7 @@ impl Sampling {
     }
 }
 
-pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<ExitCode> {
+pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
     let (path, format) = (arguments.output.path.as_deref(), arguments.output.format().unwrap_or(Format::Table));
     output::check(path)?;
     if format == Format::Uai && (arguments.joint || !arguments.targets.is_empty()) {
@@ -109,7 +123,22 @@ pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<ExitCode> {
     }
     let model = crate::load(&arguments.model)?;
     let query = arguments.evidence.query(&model, &arguments.targets)?;
-    let engine = Engine::new(&model, arguments.sampling.apply(arguments.inference.method(terminal)?))?;
+    let (method, control) = (arguments.sampling.apply(arguments.inference.method(&model)?), terminal.control());
+    if let Some(cases) = &arguments.cases {
+        let (engine, (evidence, targets)) =
+            (Engine::new(&model, method.control(control.silent()))?, query.resolve(&model)?);
+        let targets = if arguments.targets.is_empty() { (0..model.len() as u32).collect() } else { targets };
+        let batch = Batch {
+            model: &model,
+            engine,
+            evidence,
+            targets,
+            is_targeted: !arguments.targets.is_empty(),
+            format: arguments.output.format().unwrap_or(Format::Csv),
+        };
+        return batch.run(cases, path, &control, terminal);
+    }
+    let engine = Engine::new(&model, method.control(control))?;
     let found = if arguments.joint { engine.joint(&query)? } else { engine.marginals(&query)? };
     terminal.clear();
     output::write(path, |out| answer::write(out, &found, format))?;
@@ -117,5 +146,5 @@ pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<ExitCode> {
         terminal.say("note", reason);
     }
     found.warnings().iter().for_each(|warning| terminal.say("warning", warning));
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }

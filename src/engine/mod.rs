@@ -94,6 +94,15 @@ impl Engine {
         })
     }
 
+    /// Prepares for about this many queries, with evidence like this.
+    pub(crate) fn expect(&self, queries: f64, typical: &Evidence, targets: &[u32]) {
+        if matches!(self.method.algorithm, Algorithm::Auto | Algorithm::JunctionTree) {
+            let arena = Bump::new();
+            let graph = self.graph(typical, &self.free_among(targets, typical), &arena);
+            self.planner.compile(&self.model, Some((&graph, queries)), &self.method.control.silent());
+        }
+    }
+
     /// `targets` are distinct.
     pub(crate) fn answer(&self, evidence: &Evidence, targets: Vec<u32>, joint: bool) -> Result<Answer> {
         self.run(evidence, |control| {

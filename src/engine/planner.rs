@@ -15,7 +15,7 @@ const ENTRIES_PER_SECOND: f64 = 2.5e8;
 /// Past this many entries nothing is scheduled, since even describing the tree could exhaust memory.
 const LOG2_HOPELESS: f64 = 46.0;
 /// Up to this many entries a variable, a new order for the evidence would cost more than it could save.
-const ENTRIES_WORTH_NO_SEARCH: f64 = 8192.0;
+const ENTRIES_WORTH_NO_SEARCH: f64 = 4096.0;
 /// Below this, the system is not asked what memory it has left.
 const TRIVIAL_BYTES: f64 = (1 << 22) as f64;
 
@@ -49,17 +49,32 @@ impl Planner {
         let given = method
             .order
             .as_ref()
-            .map(|names| order::resolve(names, model.len(), |name| model.names().find(name)))
+            .map(|names| {
+                crate::format::order::resolve(names.iter().map(|name| (&**name, None)), model.len(), &|name| {
+                    model.names().find(name)
+                })
+            })
             .transpose()?;
         Ok(Self { heuristic: method.heuristic, given, memory: method.memory, compiled: OnceLock::new() })
     }
 
-    /// Finds the order that all queries start from, searching as is worthwhile for this many of them.
-    pub fn compile(&self, model: &Model, queries: f64, control: &Control) -> Option<&[u32]> {
+    /// Finds the order that all queries start from. Given a typical query and how many like it will follow, it
+    /// searches for as long as they would repay.
+    pub fn compile(&self, model: &Model, batch: Option<(&FactorGraph<'_>, f64)>, control: &Control) -> Option<&[u32]> {
         let search = || {
             let variables: Vec<u32> = (0..model.len() as u32).filter(|&var| model.cards()[var as usize] > 1).collect();
-            let problem = Problem::over(&variables, model.cards(), model.scopes());
-            let (found, cost) = order::for_inference(&problem, None, queries, &control.share(0.2));
+            let (problem, control) = (Problem::over(&variables, model.cards(), model.scopes()), control.share(0.2));
+            let (mut found, mut cost) = order::for_inference(&problem, None, 0.0, &control);
+            if let Some((typical, queries)) = batch {
+                let (_, reduced) = order::for_inference(
+                    &Problem::over(&typical.free, typical.cards, &typical.scopes()),
+                    None,
+                    0.0,
+                    &control,
+                );
+                let uses = queries * (reduced.log2_total - cost.log2_total).exp2();
+                (found, cost) = order::for_inference(&problem, Some(found), uses, &control);
+            }
             (cost.log2_total < LOG2_HOPELESS)
                 .then(|| found.into_iter().map(|vertex| variables[vertex as usize]).collect())
         };
@@ -89,7 +104,7 @@ impl Planner {
             self.given.is_none() && self.heuristic.is_none() && !matches!(goal, Goal::Marginals { cliques: false });
         let start = match &self.given {
             Some(given) => Some(complete(free_part(given), model, graph).map_err(Refusal::Order)?),
-            None => is_compiled.then(|| self.compile(model, 0.0, control)).flatten().map(free_part),
+            None => is_compiled.then(|| self.compile(model, None, control)).flatten().map(free_part),
         };
         if let Some(order) = start.as_ref().filter(|_| is_compiled && last.is_empty()) {
             let schedule = Schedule::new(graph, order.clone(), goal, f64::INFINITY);
@@ -116,7 +131,7 @@ impl Planner {
             return Err(Refusal::Work {
                 log2_work: cost.log2_total,
                 log2_allowed,
-                log2_bytes: cost.log2_messages + 3.0,
+                log2_bytes: cost.log2_bytes(),
                 is_lower_bound,
             });
         }
@@ -174,7 +189,7 @@ impl Planner {
 fn complete(order: Vec<u32>, model: &Model, graph: &FactorGraph<'_>) -> Result<Vec<u32>> {
     let place = positions(model.len(), &order);
     match graph.free.iter().find(|&&var| place[var as usize] == ABSENT) {
-        Some(&var) => Err(order::missing(model.names().name(var as usize))),
+        Some(&var) => Err(crate::format::order::missing(model.names().name(var as usize))),
         None => Ok(order),
     }
 }

@@ -1,14 +1,19 @@
 //! Reading and writing files: one module a format.
 
 mod bif;
+#[cfg(feature = "cli")]
+pub(crate) mod cases;
 pub(crate) mod cells;
 pub(crate) mod evidence;
+pub(crate) mod order;
+pub(crate) mod pace;
 mod rows;
 mod scanner;
 pub(crate) mod source;
 mod uai;
 
 use crate::error::{Error, Result};
+use crate::graph::Graph;
 use crate::model::Model;
 use std::io::Write;
 use std::path::Path;
@@ -53,6 +58,17 @@ pub fn load(path: impl AsRef<Path>) -> Result<Model> {
     }
 }
 
+/// The PACE graph in a file, or else its model.
+pub(crate) fn load_graph(path: &Path) -> Result<Result<Graph, Model>> {
+    if built_in(path).is_some() {
+        return load(path).map(Err);
+    }
+    let ((name, extension), text) = (source::name_and_extension(path), source::read_text(path)?);
+    let is_graph = extension == "gr" || pace::is_graph(&text);
+    if is_graph { pace::read_graph(&text).map(Ok) } else { parse(&text, &name, &extension).map(Err) }
+        .map_err(|error| error.in_file(path))
+}
+
 pub(crate) fn built_in(path: &Path) -> Option<(&'static str, &'static str)> {
     BUILT_IN.into_iter().find(|(name, _)| path.as_os_str().eq_ignore_ascii_case(name))
 }
@@ -64,6 +80,9 @@ pub(crate) fn parse(text: &str, name: &str, extension: &str) -> Result<Model> {
     let by_extension = || FORMATS.iter().find(|format| format.extensions.contains(&extension));
     match FORMATS.iter().find(|format| (format.recognises)(text)).or_else(by_extension) {
         Some(format) => (format.read)(text, name),
+        None if pace::is_graph(text) => {
+            Err(Error::unsupported("a PACE graph has no tables; only `sumout order` reads one"))
+        }
         None => {
             Err(Error::invalid(format!("this is not a model in a known format: {}", extensions(|_| true))).at(text, 0))
         }

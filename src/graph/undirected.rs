@@ -27,6 +27,31 @@ impl Graph {
         Self { neighbours }
     }
 
+    /// Each edge must be listed from both ends.
+    pub fn from_neighbours(neighbours: Lists) -> Self {
+        Self { neighbours }
+    }
+
+    /// The components that hold `seeds` once the `blocked` vertices are removed, each in breadth-first order.
+    pub fn components(&self, seeds: impl IntoIterator<Item = u32>, blocked: &mut [bool]) -> Vec<Vec<u32>> {
+        let mut parts = Vec::new();
+        for seed in seeds {
+            if std::mem::replace(&mut blocked[seed as usize], true) {
+                continue;
+            }
+            let (mut part, mut next) = (vec![seed], 0);
+            while let Some(&v) = part.get(next) {
+                part.extend(
+                    self.neighbours(v).iter().filter(|&&other| !std::mem::replace(&mut blocked[other as usize], true)),
+                );
+                next += 1;
+            }
+            parts.push(part);
+        }
+        parts.iter().flatten().for_each(|&v| blocked[v as usize] = false);
+        parts
+    }
+
     pub fn len(&self) -> usize {
         self.neighbours.len()
     }

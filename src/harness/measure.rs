@@ -1,11 +1,12 @@
 //! Timing and checking. A sampler climbs a ladder of sample counts, and each rung is one record.
 
 use super::record::{self, Figures, Record, Run, Verdict};
-use super::suite::{Suite, Workload};
+use super::suite::{Suite, Task, Workload};
 use crate::control::Control;
 use crate::engine::{Algorithm, Answer, Engine, Method};
 use crate::error::{Error, Result};
 use crate::exact::enumerate::log2_assignments;
+use crate::order::{Heuristic, Problem, Tuner};
 use crate::simd::SimdLevel;
 use crate::stats::{hellinger, median};
 use hdrhistogram::Histogram;
@@ -57,7 +58,29 @@ impl<'a> Harness<'a> {
     /// Hands each record to `save` as it is made. Once cancelled, drops the measurement in hand and returns.
     pub fn run(&self, mut save: impl FnMut(Record) -> Result<()>) -> Result<()> {
         for (number, workload) in self.suite.workloads.iter().enumerate() {
-            let (evidence, _) = workload.query.resolve(&workload.model)?;
+            let (evidence, unobserved) = workload.query.resolve(&workload.model)?;
+            let blank = Record {
+                version: record::VERSION,
+                run: self.run.clone(),
+                workload: workload.name.clone(),
+                variables: workload.model.len(),
+                observed: evidence.variables().len(),
+                method: String::new(),
+                verdict: Verdict::Unchecked,
+                note: None,
+                reference: None,
+                figures: None,
+            };
+            if self.suite.task == Task::Order {
+                self.control
+                    .report(|| format!("workload {} of {}: {}", number + 1, self.suite.workloads.len(), workload.name));
+                self.orders(
+                    &Problem::over(&unobserved, workload.model.cards(), workload.model.scopes()),
+                    &blank,
+                    &mut save,
+                )?;
+                continue;
+            }
             let is_enumerable = log2_assignments(&workload.model, &evidence) <= LOG2_ENUMERABLE;
             let applies = |algorithm: &Algorithm| match algorithm {
                 Algorithm::Auto => false,
@@ -87,24 +110,49 @@ impl<'a> Harness<'a> {
                     let climbs = figures.as_ref().is_some_and(|found| {
                         found.samples.is_some() && found.seconds * RUNG_RATIO as f64 <= self.suite.seconds
                     });
-                    save(Record {
-                        version: record::VERSION,
-                        run: self.run.clone(),
-                        workload: workload.name.clone(),
-                        variables: workload.model.len(),
-                        observed: evidence.variables().len(),
-                        method: method.name().into(),
-                        verdict,
-                        note,
-                        reference: reference.as_ref().map(|answer| answer.method().into()),
-                        figures,
-                    })?;
+                    let reference = reference.as_ref().map(|answer| answer.method().into());
+                    save(Record { method: method.name().into(), verdict, note, reference, figures, ..blank.clone() })?;
                     if !climbs {
                         break;
                     }
                     samples *= RUNG_RATIO;
                 }
             }
+        }
+        Ok(())
+    }
+
+    /// Each heuristic once, then the tuner at times that grow fourfold.
+    fn orders(&self, problem: &Problem, blank: &Record, save: &mut impl FnMut(Record) -> Result<()>) -> Result<()> {
+        const RUNGS: i32 = 5;
+        let tuner = Tuner::new().seed(self.run.seed).control(self.control.silent());
+        let classic = Heuristic::all()
+            .map(|heuristic| (heuristic.to_string(), tuner.clone().heuristic(heuristic).time(self.patience())));
+        let times =
+            (0..RUNGS).rev().map(|rung| Duration::from_secs_f64(self.suite.seconds / (RUNG_RATIO as f64).powi(rung)));
+        for (method, tuner) in classic.chain(times.map(|time| ("tuned".into(), tuner.clone().time(time)))) {
+            let order = tuner.solve(problem, None, |_| String::new());
+            if self.control.is_cancelled() {
+                break;
+            }
+            let (seconds, width, log2_total_table_size) =
+                (order.seconds, Some(order.width()), Some(order.log2_total_table_size()));
+            let latencies = Figures {
+                repeats: 1,
+                seconds,
+                latency_p50: seconds,
+                latency_p90: seconds,
+                latency_p99: seconds,
+                ..Figures::default()
+            };
+            save(match order.is_finished {
+                true => Record {
+                    method,
+                    figures: Some(Figures { width, log2_total_table_size, ..latencies }),
+                    ..blank.clone()
+                },
+                false => Record { method, verdict: Verdict::Refused, note: Some("unfinished".into()), ..blank.clone() },
+            })?;
         }
         Ok(())
     }
@@ -213,6 +261,7 @@ fn figures(trials: &[Trial]) -> Figures {
         ess_per_second: middle(|trial| Some(trial.effective_samples? / trial.seconds)),
         max_error: middle(|trial| Some(trial.errors?.0)),
         hellinger: middle(|trial| Some(trial.errors?.1)),
+        ..Figures::default()
     }
 }
 

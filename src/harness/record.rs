@@ -69,6 +69,9 @@ pub struct Figures {
     pub max_error: Option<f64>,
     /// The mean over unobserved variables.
     pub hellinger: Option<f64>,
+    /// For an elimination order.
+    pub width: Option<usize>,
+    pub log2_total_table_size: Option<f64>,
 }
 
 impl Verdict {

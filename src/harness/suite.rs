@@ -13,7 +13,11 @@ use toml::Spanned;
 
 const VERSION: u32 = 1;
 
-const BUILT_IN: [(&str, &str); 1] = [("default", include_str!("../../workloads/default.toml"))];
+const BUILT_IN: [(&str, &str); 3] = [
+    ("default", include_str!("../../workloads/default.toml")),
+    ("hard-evidence", include_str!("../../workloads/hard-evidence.toml")),
+    ("ordering", include_str!("../../workloads/ordering.toml")),
+];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -21,6 +25,7 @@ struct WireSuite {
     version: Spanned<u32>,
     name: String,
     methods: Option<Vec<Spanned<String>>>,
+    task: Option<Task>,
     seconds: Option<Spanned<f64>>,
     accuracy: Option<Spanned<f64>>,
     workload: Vec<Spanned<WireWorkload>>,
@@ -58,9 +63,18 @@ enum WireEvidence {
     Given(BTreeMap<String, toml::Value>),
 }
 
+#[derive(Clone, Copy, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Task {
+    #[default]
+    Marginals,
+    Order,
+}
+
 pub struct Suite {
     pub name: String,
-    /// The longest single run of a sampler; other budgets follow from it.
+    pub task: Task,
+    /// The longest single run of a sampler or search; other budgets follow from it.
     pub seconds: f64,
     /// The largest error that counts as accurate.
     pub accuracy: f64,
@@ -108,6 +122,7 @@ impl Suite {
         };
         Ok(Self {
             name: model.name().into(),
+            task: Task::Marginals,
             seconds: 0.2,
             accuracy: 0.01,
             workloads: kinds.iter().map(workload).collect::<Result<_>>()?,
@@ -132,6 +147,7 @@ impl Suite {
         };
         let mut suite = Self {
             name: wire.name.clone(),
+            task: wire.task.unwrap_or_default(),
             seconds: positive(&wire.seconds, 0.1)?,
             accuracy: positive(&wire.accuracy, 0.01)?,
             workloads: Vec::new(),

@@ -30,6 +30,10 @@ pub struct Buckets {
 }
 
 impl Cost {
+    pub fn log2_bytes(self) -> f64 {
+        self.log2_messages + 3.0
+    }
+
     pub fn of(problem: &Problem, order: &[u32]) -> Self {
         Buckets::new(problem, order).cost()
     }

@@ -130,6 +130,10 @@ impl FillGraph {
         }
     }
 
+    pub fn are_adjacent(&self, a: u32, b: u32) -> bool {
+        self.edges.contains(a, b)
+    }
+
     pub fn neighbours(&mut self, v: u32) -> &[u32] {
         self.purge(v);
         &self.lists[v as usize]

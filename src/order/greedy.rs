@@ -70,13 +70,23 @@ pub struct Greedy<'a> {
     pub most_work: u64,
     /// Vertices that must come after all others.
     pub last: &'a [u32],
+    /// Whether those are ordered by the heuristic too, or left for the caller.
+    pub orders_last: bool,
     /// Breaks ties at random, and inflates each vertex's score by a random share of up to this much.
     pub noise: Option<(&'a mut Stream, f32)>,
 }
 
 impl<'a> Greedy<'a> {
     pub fn new(heuristic: Heuristic, control: &'a Control) -> Self {
-        Self { heuristic, control, log2_ceiling: f64::INFINITY, most_work: u64::MAX, last: &[], noise: None }
+        Self {
+            heuristic,
+            control,
+            log2_ceiling: f64::INFINITY,
+            most_work: u64::MAX,
+            last: &[],
+            orders_last: true,
+            noise: None,
+        }
     }
 }
 
@@ -121,6 +131,9 @@ pub fn greedy(problem: &Problem, mut settings: Greedy<'_>) -> Outcome {
         let vertex = &graph.vertices[v as usize];
         if vertex.gone || queued != keys[v as usize] {
             continue;
+        }
+        if late[v as usize] && !settings.orders_last {
+            break;
         }
         let out_of_time = graph.work > next_check && {
             next_check = graph.work + (1 << 17);

@@ -1,16 +1,26 @@
 //! Elimination orders: their cost, the classic heuristics, and the tuner.
 
+mod budget;
 mod cost;
+mod cut;
+mod dense;
 mod fill;
 mod greedy;
+mod reduce;
+mod search;
+mod starts;
+mod tuner;
+mod window;
 
 pub(crate) use cost::Cost;
 pub use greedy::Heuristic;
 pub(crate) use greedy::{Greedy, greedy};
+pub use tuner::{Objective, Order, Tuner};
 
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::graph::{Graph, Lists};
+use smallvec::SmallVec;
 
 /// A graph whose vertices have numbers of states.
 #[derive(Clone, Debug)]
@@ -24,11 +34,7 @@ impl Problem {
     pub fn over(variables: &[u32], cards: &[u32], scopes: &Lists) -> Self {
         let vertex_of = &positions(cards.len(), variables);
         let vertices = |scope: &[u32]| {
-            scope
-                .iter()
-                .map(|&var| vertex_of[var as usize])
-                .filter(|&v| v != ABSENT)
-                .collect::<smallvec::SmallVec<[u32; 8]>>()
+            scope.iter().map(|&var| vertex_of[var as usize]).filter(|&v| v != ABSENT).collect::<SmallVec<[u32; 8]>>()
         };
         let graph = Graph::from_cliques(variables.len(), &scopes.iter().map(vertices).collect());
         Self { graph, cards: variables.iter().map(|&var| cards[var as usize]).collect() }
@@ -48,37 +54,57 @@ pub(crate) fn positions(count: usize, order: &[u32]) -> Vec<u32> {
     positions
 }
 
-/// Looks up the names of an order, and refuses one that is repeated.
-pub(crate) fn resolve(names: &[String], count: usize, find: impl Fn(&str) -> Result<usize>) -> Result<Vec<u32>> {
-    let mut seen = vec![false; count];
-    let one = |name: &String| match find(name)? {
-        vertex if std::mem::replace(&mut seen[vertex], true) => {
-            Err(Error::invalid(format!("the order repeats `{name}`; list each variable once")))
-        }
-        vertex => Ok(vertex as u32),
-    };
-    names.iter().map(one).collect()
+/// A width that no order can beat.
+pub(crate) fn width_bound(problem: &Problem, control: &Control) -> usize {
+    let mut reducer = reduce::Reducer::new(problem);
+    reducer.reduce(reduce::Contract::WithinWidth, control);
+    reducer.bound_by_contraction(control);
+    reducer.width_bound
 }
 
-pub(crate) fn missing(name: &str) -> Error {
-    Error::invalid(format!("the order misses `{name}`; list every unobserved variable once"))
+/// The maximal cliques of an order, each with the number of its parent.
+pub(crate) fn cliques(problem: &Problem, order: &[u32]) -> Result<Vec<(Vec<u32>, Option<usize>)>> {
+    let refusal =
+        || Error::limit("this order's decomposition is past the limit of 2^28 entries; save the order as .json");
+    Ok(window::Tree::new(problem, order, 1 << 28).ok_or_else(refusal)?.cliques())
 }
 
-/// The cheapest of `start` and the greedy orders, trying more of them where that is worthwhile for `uses` queries.
+/// An order for `uses` exact queries, at least as good as `start`. Each round of search takes a fraction of the time
+/// that the queries would, so it stops once a better order could no longer repay it.
 pub(crate) fn for_inference(
     problem: &Problem,
     start: Option<Vec<u32>>,
     uses: f64,
     control: &Control,
 ) -> (Vec<u32>, Cost) {
+    /// Table entries that take as long as three steps of search.
+    const ENTRIES_PER_STEP: f64 = 60.0;
+    /// A few seconds.
+    const MOST_STEPS: f64 = 1e8;
+    /// No search has been seen to gain more than this, as a base-2 logarithm, over the cost that `auto` accepts.
+    const LOG2_BEYOND_RESCUE: f64 = 56.0;
     let costed = |order: Vec<u32>| (Cost::of(problem, &order), order);
-    let run =
-        |heuristic| costed(greedy(problem, Greedy { log2_ceiling: 64.0, ..Greedy::new(heuristic, control) }).order);
-    let mut best = start.map_or_else(|| run(Heuristic::WeightedMinFill), costed);
-    for heuristic in [Heuristic::MinFill, Heuristic::WeightedMinFill, Heuristic::MinWeight] {
-        if best.0.log2_total.exp2() * uses > 2000.0 * problem.len() as f64 {
-            best = std::cmp::min_by(best, run(heuristic), |a, b| a.0.log2_total.total_cmp(&b.0.log2_total));
+    let first = greedy(
+        problem,
+        Greedy { log2_ceiling: 2.0 * LOG2_BEYOND_RESCUE, ..Greedy::new(Heuristic::WeightedMinFill, control) },
+    );
+    let cheaper = |a: (Cost, _), b: (Cost, _)| if b.0.log2_total < a.0.log2_total { b } else { a };
+    let ((mut cost, mut order), mut spent) = (start.map(costed).into_iter().fold(costed(first.order), cheaper), 0.0);
+    for seed in 0.. {
+        let least = 200.0 * problem.len() as f64;
+        let worth = (cost.log2_total.exp2() * uses / ENTRIES_PER_STEP).min(MOST_STEPS) - spent;
+        let hope = LOG2_BEYOND_RESCUE - if spent > 0.1 * MOST_STEPS { 16.0 } else { 0.0 };
+        if worth < least.max(spent / 2.0) || cost.log2_total > hope || control.should_stop() {
+            break;
+        }
+        let mut budget = budget::Budget::new(Some(worth.min((3.0 * spent).max(5.0 * least)) as u64), control.clone());
+        let found =
+            search::Search { problem, objective: Objective::Size, start: Some(order), seed, wants_bound: false }
+                .run(&mut budget);
+        (order, cost, spent) = (found.order, found.cost, spent + (budget.used() as f64).max(least));
+        if found.is_optimal {
+            break;
         }
     }
-    (best.1, best.0)
+    (order, cost)
 }

@@ -5,7 +5,7 @@ mod html;
 mod summary;
 
 pub use html::page;
-pub use summary::{COLUMNS, rows};
+pub use summary::summary;
 
 use crate::harness::record::Record;
 

@@ -1,9 +1,11 @@
 //! One row for each workload and method.
 
 use super::{amount, duration, grouped, rounded};
+use crate::error::count_from_log2;
 use crate::harness::record::{Figures, Record, Verdict};
 
-pub const COLUMNS: [&str; 11] = [
+const ORDER_COLUMNS: [&str; 6] = ["workload", "method", "width", "total size", "over the best", "time"];
+const COLUMNS: [&str; 11] = [
     "workload",
     "method",
     "time to accuracy",
@@ -26,8 +28,41 @@ pub fn time_to_accuracy(rungs: &[&Record]) -> Option<f64> {
     rungs.iter().rev().map_while(accurate).last()
 }
 
-/// Cells under [`COLUMNS`]. Figures other than the time to accuracy are those of the longest rung.
-pub fn rows<'a>(records: impl IntoIterator<Item = &'a Record>) -> Vec<Vec<String>> {
+pub fn log2_total(record: &Record) -> Option<f64> {
+    record.figures.as_ref()?.log2_total_table_size
+}
+
+/// The header and the rows. Figures other than the time to accuracy are those of the longest rung.
+pub fn summary(records: &[&Record]) -> (&'static [&'static str], Vec<Vec<String>>) {
+    match records.iter().any(|record| log2_total(record).is_some()) {
+        true => (&ORDER_COLUMNS, order_rows(records.iter().copied())),
+        false => (&COLUMNS, rows(records.iter().copied())),
+    }
+}
+
+fn order_rows<'a>(records: impl IntoIterator<Item = &'a Record>) -> Vec<Vec<String>> {
+    let mut rows = Vec::new();
+    for (workload, records) in grouped(records, |record| &record.workload) {
+        let least = records.iter().filter_map(|record| log2_total(record)).fold(f64::INFINITY, f64::min);
+        for (method, rungs) in grouped(records, |record| &record.method) {
+            let cells = rungs[rungs.len() - 1].figures.as_ref().and_then(|figures| {
+                let (width, total) = (figures.width?, figures.log2_total_table_size?);
+                let ratio =
+                    if total - least < 10.0 { rounded((total - least).exp2()) } else { count_from_log2(total - least) };
+                Some([width.to_string(), count_from_log2(total), ratio + "x", duration(figures.seconds)])
+            });
+            rows.push(
+                [workload.into(), method.into()]
+                    .into_iter()
+                    .chain(cells.unwrap_or_else(|| ["unfinished", "-", "-", "-"].map(String::from)))
+                    .collect(),
+            );
+        }
+    }
+    rows
+}
+
+fn rows<'a>(records: impl IntoIterator<Item = &'a Record>) -> Vec<Vec<String>> {
     let mut rows = Vec::new();
     for (workload, records) in grouped(records, |record| &record.workload) {
         let enumeration = records

@@ -1,0 +1,166 @@
+//! `sumout query --cases`: rows are read in batches, answered in parallel, and written in order.
+
+use super::args::Format;
+use super::output::{self, csv_cell};
+use super::{Terminal, answer};
+use crate::control::Control;
+use crate::engine::{Answer, Engine};
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::cases::{Cases, Columns, Row};
+use crate::format::cells::push_probability;
+use crate::model::{Evidence, Model};
+use rayon::prelude::*;
+use std::io::{self, Write};
+use std::path::Path;
+
+/// Rows in hand at once hold about this many output cells.
+const CELLS_AT_ONCE: usize = 1 << 18;
+
+pub struct Batch<'a> {
+    pub model: &'a Model,
+    pub engine: Engine,
+    /// What holds in every case.
+    pub evidence: Evidence,
+    /// The variables that get columns.
+    pub targets: Vec<u32>,
+    pub is_targeted: bool,
+    pub format: Format,
+}
+
+/// One row's output, and what to say of it.
+struct Written {
+    text: Vec<u8>,
+    remarks: Vec<String>,
+    failure: Option<ErrorKind>,
+}
+
+impl Batch<'_> {
+    pub fn run(&self, source: &Path, destination: Option<&Path>, control: &Control, terminal: &Terminal) -> Result<()> {
+        let mut cases = Cases::open(self.model, source)?;
+        for heading in cases.columns.extra() {
+            terminal.say(
+                "warning",
+                format!("{}: a column is ignored: {}", source.display(), self.model.names().unknown(heading)),
+            );
+        }
+        if destination.is_none() && io::IsTerminal::is_terminal(&io::stdout()) {
+            terminal.clear();
+        }
+        let at_once =
+            (CELLS_AT_ONCE / self.model.names().all_states()).clamp(2 * rayon::current_num_threads(), 1 << 12);
+        let (mut done, mut failed, mut first_blank) = (0, 0, None);
+        output::write(destination, |out| {
+            self.header(out)?;
+            while !control.is_cancelled() {
+                let rows: Result<Vec<Row>> = std::iter::from_fn(|| cases.next().transpose()).take(at_once).collect();
+                let rows = rows.map_err(io::Error::other)?;
+                if rows.is_empty() {
+                    break;
+                } else if done == 0 {
+                    let share = std::fs::metadata(source).map_or(1.0, |file| cases.share_read(file.len()));
+                    self.prepare(&cases.columns, &rows, rows.len() as f64 / share);
+                }
+                first_blank = first_blank.or(rows.iter().find(|row| row.is_blank()).map(|row| row.line));
+                let answers: Vec<Written> = rows.par_iter().map(|row| self.written(&cases.columns, row)).collect();
+                for (row, written) in
+                    rows.iter().zip(answers).take_while(|(_, written)| written.failure != Some(ErrorKind::Cancelled))
+                {
+                    written.remarks.iter().for_each(|remark| {
+                        terminal.say("warning", format!("{}: line {}: {remark}", source.display(), row.line))
+                    });
+                    out.write_all(&written.text)?;
+                    (done, failed) = (done + 1, failed + usize::from(written.failure.is_some()));
+                }
+                control.report(|| format!("{done} cases answered"));
+            }
+            Ok(())
+        })?;
+        terminal.clear();
+        first_blank.inspect(|line| {
+            terminal
+                .say("note", format!("rows of empty cells, first on line {line}, count as cases with nothing observed"))
+        });
+        if control.is_cancelled() {
+            terminal.say("warning", format!("interrupted after {done} cases, which were kept"));
+        }
+        match failed {
+            0 => {}
+            _ if failed == done => {
+                return Err(Error::invalid("no case could be answered; see the warnings above").in_file(source));
+            }
+            _ => terminal.say(
+                "warning",
+                format!("{failed} of {done} cases could not be answered; they keep their places in the output"),
+            ),
+        }
+        Ok(())
+    }
+
+    fn evidence_of(&self, columns: &Columns, row: &Row) -> Result<Evidence> {
+        let mut evidence = self.evidence.clone();
+        columns.observe(self.model, row, &mut evidence).map(|()| evidence)
+    }
+
+    fn prepare(&self, columns: &Columns, rows: &[Row], expected: f64) {
+        let typical = rows[rows.len() / 2..].iter().find_map(|row| self.evidence_of(columns, row).ok());
+        self.engine.expect(expected, typical.as_ref().unwrap_or(&self.evidence), &self.targets);
+    }
+
+    fn header(&self, out: &mut dyn Write) -> io::Result<()> {
+        if self.format != Format::Csv {
+            return Ok(());
+        }
+        write!(out, "ln_evidence")?;
+        for var in self.targets.iter().map(|&var| var as usize) {
+            let (name, states) = (self.model.names().name(var), self.model.names().states(var));
+            states.iter().try_for_each(|state| write!(out, ",{}", csv_cell(&format!("{name}={state}"))))?;
+        }
+        writeln!(out)
+    }
+
+    fn written(&self, columns: &Columns, row: &Row) -> Written {
+        let outcome = self.evidence_of(columns, row).and_then(|evidence| {
+            self.engine.answer(
+                &evidence,
+                if self.is_targeted { self.targets.clone() } else { evidence.unobserved() },
+                false,
+            )
+        });
+        let mut text = Vec::new();
+        // Writing to memory cannot fail.
+        let _ = match (&outcome, self.format) {
+            (_, Format::Csv) => self.csv_row(&mut text, outcome.as_ref().ok()),
+            (Ok(found), Format::Table) => writeln!(text, "line {}", row.line)
+                .and_then(|()| answer::write(&mut text, found, self.format))
+                .and_then(|()| writeln!(text)),
+            (Ok(found), format) => answer::write(&mut text, found, format),
+            (Err(error), Format::Json) => {
+                output::json(&mut text, &serde_json::json!({"line": row.line, "error": error.to_string()}))
+            }
+            (Err(_), _) => writeln!(text, "line {}: no answer\n", row.line),
+        };
+        match outcome {
+            Ok(found) => {
+                // A CSV row has no column to say that it was sampled.
+                let choice = found.diagnostics().reason.clone().filter(|_| !found.is_exact());
+                Written {
+                    text,
+                    remarks: choice.into_iter().chain(found.warnings().iter().map(ToString::to_string)).collect(),
+                    failure: None,
+                }
+            }
+            Err(error) => Written { text, remarks: vec![error.to_string()], failure: Some(error.kind()) },
+        }
+    }
+
+    fn csv_row(&self, text: &mut Vec<u8>, found: Option<&Answer>) -> io::Result<()> {
+        let spans = self.targets.iter().map(|&var| self.model.names().span(var as usize));
+        text.reserve(32 + 14 * spans.clone().map(|span| span.len()).sum::<usize>());
+        found.and_then(Answer::ln_evidence).map_or(Ok(()), |ln_evidence| write!(text, "{ln_evidence:?}"))?;
+        for cell in spans.flatten() {
+            text.push(b',');
+            found.inspect(|found| push_probability(text, found.marginals.probabilities[cell]));
+        }
+        writeln!(text)
+    }
+}

@@ -1,0 +1,183 @@
+//! Case files: a header of variable names, then one case a row. Read as a stream, in constant memory.
+
+use crate::error::{Error, Result};
+use crate::model::{Evidence, Model};
+use csv::{ByteRecord, ReaderBuilder};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Cursor, Read};
+use std::path::{Path, PathBuf};
+
+/// The header must be among this many first lines.
+const MOST_TITLE_LINES: usize = 50;
+const MOST_HEADER_BYTES: u64 = 1 << 26;
+const SEPARATORS: [u8; 3] = *b",;\t";
+
+pub struct Cases {
+    path: PathBuf,
+    reader: csv::Reader<Box<dyn Read + Send>>,
+    pub columns: Columns,
+}
+
+/// The variable of each column, or its heading if it names none.
+pub struct Columns(Vec<Result<usize, String>>);
+
+pub struct Row {
+    pub line: u64,
+    cells: ByteRecord,
+}
+
+fn csv_reader<R: Read>(separator: u8, source: R) -> csv::Reader<R> {
+    ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(source)
+}
+
+/// A cell as it stands, or else without the spaces, quotes or apostrophe that a spreadsheet or a person put round it.
+fn look_up(cell: &str, get: impl Fn(&str) -> Option<usize>) -> Option<usize> {
+    get(cell).or_else(|| get(cell.trim().trim_matches('"'))).or_else(|| get(cell.trim().strip_prefix('\'')?))
+}
+
+impl Cases {
+    pub fn open(model: &Model, path: &Path) -> Result<Self> {
+        let failed = |cause| Error::io("read", path, cause);
+        let file: Box<dyn Read + Send> = if path == Path::new("-") {
+            Box::new(std::io::stdin())
+        } else {
+            Box::new(File::open(path).map_err(failed)?)
+        };
+        let bytes = if super::source::is_gzip(path) { Box::new(MultiGzDecoder::new(file)) } else { file };
+        let mut text = BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes));
+        let (mut head, mut start) = (Vec::new(), (&mut text).take(MOST_HEADER_BYTES));
+        for _ in 0..MOST_TITLE_LINES {
+            start.read_until(b'\n', &mut head).map_err(failed)?;
+        }
+        // The header is the first row, under any separator, that names the most variables.
+        let mut best: Option<(usize, usize, u8, Columns)> = None;
+        for separator in SEPARATORS {
+            for (number, cells) in
+                csv_reader(separator, &head[..]).byte_records().map_while(Result::ok).take(MOST_TITLE_LINES).enumerate()
+            {
+                let column = |cell: &[u8]| {
+                    let heading = String::from_utf8_lossy(cell);
+                    look_up(&heading, |name| model.names().get(name)).ok_or_else(|| heading.trim().to_string())
+                };
+                let columns = Columns(cells.iter().map(column).collect());
+                let distinct = columns.0.iter().flatten().collect::<rustc_hash::FxHashSet<_>>().len();
+                if best.as_ref().map_or(distinct > 0, |best| {
+                    distinct > best.0 && (separator != best.2 || best.3.0.len() < columns.0.len())
+                }) {
+                    best = Some((distinct, number, separator, columns));
+                }
+            }
+        }
+        let Some((_, titles, separator, columns)) = best else {
+            let first =
+                String::from_utf8_lossy(head.split(|byte| b",;\t\r\n".contains(byte)).next().unwrap_or_default())
+                    .into_owned();
+            return Err(Error::invalid(format!(
+                "no header names a variable of the model: {}",
+                model.names().unknown(&first)
+            ))
+            .in_file(path));
+        };
+        let mut seen = vec![false; model.len()];
+        if let Some(&var) = columns.0.iter().flatten().find(|&&var| std::mem::replace(&mut seen[var], true)) {
+            return Err(Error::invalid(format!("two columns are headed `{}`; remove one", model.names().name(var)))
+                .in_file(path));
+        }
+        let mut reader =
+            csv_reader(separator, Box::new(LineEnds::new(Cursor::new(head).chain(text))) as Box<dyn Read + Send>);
+        reader.byte_records().take(titles + 1).for_each(drop);
+        Ok(Self { path: path.into(), reader, columns })
+    }
+
+    /// The next row. A line with nothing on it is no case; one with only separators is a case with no evidence.
+    pub fn next(&mut self) -> Result<Option<Row>> {
+        let mut cells = ByteRecord::with_capacity(4 * self.columns.0.len(), self.columns.0.len());
+        while self.reader.read_byte_record(&mut cells).map_err(|cause| Error::io("read", &self.path, cause))? {
+            if cells.len() > 1 || self.columns.0.len() == 1 || !cells[0].trim_ascii().is_empty() {
+                // The reader stands just past the row's line end, which `LineEnds` makes sure of.
+                return Ok(Some(Row { line: self.reader.position().line() - 1, cells }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The share of a file of `size` bytes read so far.
+    pub fn share_read(&self, size: u64) -> f64 {
+        (self.reader.position().byte() as f64 / size as f64).min(1.0)
+    }
+}
+
+/// Ends every line, the last too, with one `\n`: the CSV reader counts lines by those alone.
+struct LineEnds<R> {
+    source: R,
+    last: u8,
+}
+
+impl<R> LineEnds<R> {
+    fn new(source: R) -> Self {
+        Self { source, last: b'\n' }
+    }
+}
+
+impl<R: Read> Read for LineEnds<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        let mut kept = 0;
+        while kept == 0 && !buffer.is_empty() {
+            let read = self.source.read(buffer)?;
+            if read == 0 {
+                buffer[0] = b'\n';
+                return Ok(usize::from(!b"\r\n".contains(&std::mem::replace(&mut self.last, b'\n'))));
+            }
+            for at in 0..read {
+                let byte = buffer[at];
+                buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
+                kept += usize::from((std::mem::replace(&mut self.last, byte), byte) != (b'\r', b'\n'));
+            }
+        }
+        Ok(kept)
+    }
+}
+
+impl Row {
+    pub fn is_blank(&self) -> bool {
+        self.cells.as_slice().trim_ascii().is_empty()
+    }
+}
+
+impl Columns {
+    /// The headings that name no variable.
+    pub fn extra(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|column| Some(&**column.as_ref().err()?)).filter(|heading| !heading.is_empty())
+    }
+
+    /// Adds a row's observations. A row may stop short, as some tools leave off its last empty cells.
+    pub fn observe(&self, model: &Model, row: &Row, evidence: &mut Evidence) -> Result<()> {
+        if row.cells.iter().skip(self.0.len()).any(|cell| !cell.trim_ascii().is_empty()) {
+            let (cells, columns) = (row.cells.len(), self.0.len());
+            return Err(Error::invalid(format!(
+                "the row has {cells} cells but the header {columns}; quote any name that holds the separator"
+            )));
+        }
+        for (column, cell) in self.0.iter().zip(&row.cells).filter(|(_, cell)| !cell.is_empty()) {
+            let &Ok(var) = column else { continue };
+            let cell = std::str::from_utf8(cell)
+                .map_err(|_| Error::invalid("this is not valid UTF-8 text; save the file as UTF-8"))?;
+            let is_missing = matches!(cell.trim(), "" | "NA" | "?")
+                && !model.names().states(var).iter().any(|state| state == cell.trim());
+            // pandas writes the integers of a column that has gaps as 1.0.
+            let get = |name: &str| {
+                model.names().get_state(var, name).or_else(|| model.names().get_state(var, name.strip_suffix(".0")?))
+            };
+            if !is_missing {
+                evidence.observe(
+                    model,
+                    var,
+                    look_up(cell, get).map_or_else(|| model.names().find_state(var, cell.trim()), Ok)?,
+                )?;
+            }
+        }
+        Ok(())
+    }
+}

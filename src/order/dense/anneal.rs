@@ -1,0 +1,212 @@
+//! Simulated annealing on the elimination tree.
+//!
+//! A move exchanges a vertex with its parent, which changes only their two buckets. It is judged by the log ratio of
+//! those buckets' new and old sizes, so each part of the tree is annealed at its own scale.
+
+use super::{BitGraph, Set};
+use crate::control::Control;
+use crate::order::cost::postorder;
+use crate::order::{ABSENT, Problem, positions};
+use crate::rng::Stream;
+use crate::simd::{Kernel, Simd, SimdLevel};
+use rand::Rng as _;
+use std::sync::LazyLock;
+
+/// Base-2 logarithms are integers in these units.
+const UNIT: f64 = 4096.0;
+/// A vertex keeps rising or sinking until a move is refused, or for this many. Single moves mostly undo each other;
+/// this carries a vertex right across a clique, and matters more than any other setting.
+const STRIDE: usize = 100;
+/// Buckets within this log ratio of the largest are visited in every sweep, and the rest once in `FULL_SWEEP`.
+const FOCUS: f64 = 6.0;
+const FULL_SWEEP: u64 = 8;
+const TABLE: usize = 1024;
+/// A gap between two logarithms indexes `SOFT_PLUS` after this shift.
+const GAP_SHIFT: u32 = 6;
+
+/// What the smaller of two terms adds to the logarithm of their sum.
+static SOFT_PLUS: LazyLock<[i32; TABLE]> = LazyLock::new(|| {
+    std::array::from_fn(|i| ((1.0 + (-((i << GAP_SHIFT) as f64) / UNIT).exp2()).log2() * UNIT) as i32)
+});
+/// Quantiles of the exponential distribution, as base-2 logarithms.
+static ALLOWANCES: LazyLock<[f32; TABLE]> =
+    LazyLock::new(|| std::array::from_fn(|i| (-((i as f64 + 0.5) / TABLE as f64).log2() * UNIT) as f32));
+
+#[derive(Clone)]
+struct Node {
+    parent: u32,
+    weight: i32,
+    /// The log size of its separator.
+    size: i32,
+    children: Vec<u16>,
+}
+
+pub struct Annealer<'a, const W: usize> {
+    graph: &'a BitGraph<W>,
+    nodes: Vec<Node>,
+    /// The later neighbours of each vertex once it is eliminated.
+    separators: Vec<Set<W>>,
+    /// The weight of every vertex, if all are alike.
+    uniform: Option<i32>,
+    /// Stretches temperatures and the focus alike.
+    scale: f64,
+}
+
+impl<'a, const W: usize> Annealer<'a, W> {
+    pub fn new(graph: &'a BitGraph<W>, problem: &Problem, order: &[u32], scale: f64) -> Self {
+        let node = |&card: &u32| Node {
+            parent: ABSENT,
+            weight: (f64::from(card).log2() * UNIT).round() as i32,
+            size: 0,
+            children: Vec::new(),
+        };
+        let mut nodes: Vec<Node> = problem.cards.iter().map(node).collect();
+        let (mut separators, mut later, position) = (graph.rows.clone(), graph.all, positions(order.len(), order));
+        for &v in order {
+            later.remove(v);
+            let (separator, mut first, mut size) = (separators[v as usize] & later, ABSENT, 0);
+            separator.for_each(|other| {
+                (first, size) = (first.min(position[other as usize]), size + nodes[other as usize].weight)
+            });
+            (separators[v as usize], nodes[v as usize].size) = (separator, size);
+            if let Some(&parent) = order.get(first as usize) {
+                separators[parent as usize] = separators[parent as usize] | separator;
+                nodes[v as usize].parent = parent;
+                nodes[parent as usize].children.push(v as u16);
+            }
+        }
+        let uniform =
+            nodes.first().map(|node| node.weight).filter(|&weight| nodes.iter().all(|node| node.weight == weight));
+        Self { graph, nodes, separators, uniform, scale }
+    }
+
+    pub fn order(&self) -> Vec<u32> {
+        postorder(&self.nodes.iter().map(|node| node.parent).collect::<Vec<_>>())
+    }
+
+    /// Tries at least `moves` moves, in whole sweeps, and returns how many.
+    pub fn run(&mut self, temperature: f64, moves: u64, rng: &mut Stream, control: &Control) -> u64 {
+        SimdLevel::best().run(Sweeps {
+            temperature: (temperature * self.scale) as f32,
+            annealer: self,
+            moves,
+            rng,
+            control,
+        })
+    }
+
+    #[inline(always)]
+    fn weigh(&self, set: Set<W>) -> i32 {
+        if let Some(weight) = self.uniform {
+            return weight * set.len() as i32;
+        }
+        let mut sum = 0;
+        set.for_each(|v| sum += self.nodes[v as usize].weight);
+        sum
+    }
+
+    /// Puts `v` above its parent, unless that raises the cost by more than `allowance`.
+    #[inline(always)]
+    fn try_raise(&mut self, v: u32, allowance: i32, soft_plus: &[i32; TABLE]) -> bool {
+        let (own, p) = (&self.nodes[v as usize], self.nodes[v as usize].parent);
+        let Some(parent) = self.nodes.get(p as usize) else { return false };
+        // The parent's new subtree: itself, its other children, and those of `v` that touch it.
+        let mut unreached = self.separators[p as usize] - self.graph.rows[p as usize];
+        for &child in parent.children.iter().filter(|&&child| u32::from(child) != v) {
+            unreached = unreached - self.separators[usize::from(child)];
+        }
+        for separator in own
+            .children
+            .iter()
+            .map(|&child| &self.separators[usize::from(child)])
+            .filter(|separator| separator.contains(p))
+        {
+            unreached = unreached - *separator;
+        }
+        let lowered = parent.size + own.weight - self.weigh(unreached);
+        let log_sum = |a: i32, b: i32| a.max(b) + soft_plus[(a.abs_diff(b) as usize >> GAP_SHIFT).min(TABLE - 1)];
+        let before = log_sum(own.size + own.weight, parent.size + parent.weight);
+        let after = log_sum(parent.size + own.weight, lowered + parent.weight);
+        if after - before > allowance {
+            return false;
+        }
+        let (above, size, separator) = (parent.parent, parent.size, self.separators[p as usize]);
+        let [own, parent] = self.nodes.get_disjoint_mut([v as usize, p as usize]).expect("no vertex is its own parent");
+        (own.parent, own.size, parent.parent, parent.size) = (above, size, v, lowered);
+        let place = parent.children.iter().position(|&child| u32::from(child) == v).unwrap_or(0);
+        parent.children.swap_remove(place);
+        let (kept, mut staying) = (parent.children.len(), 0);
+        for place in 0..own.children.len() {
+            let child = own.children[place];
+            if self.separators[usize::from(child)].contains(p) {
+                parent.children.push(child);
+            } else {
+                own.children[staying] = child;
+                staying += 1;
+            }
+        }
+        own.children.truncate(staying);
+        own.children.push(p as u16);
+        for place in kept..parent.children.len() {
+            let child = self.nodes[p as usize].children[place];
+            self.nodes[usize::from(child)].parent = p;
+        }
+        if let Some(above) = self.nodes.get_mut(above as usize) {
+            above.children.iter_mut().filter(|child| u32::from(**child) == p).for_each(|child| *child = v as u16);
+        }
+        (self.separators[v as usize], self.separators[p as usize]) = (separator, separator - unreached);
+        self.separators[p as usize].insert(v);
+        true
+    }
+}
+
+struct Sweeps<'a, 'b, const W: usize> {
+    annealer: &'a mut Annealer<'b, W>,
+    temperature: f32,
+    moves: u64,
+    rng: &'a mut Stream,
+    control: &'a Control,
+}
+
+impl<const W: usize> Kernel for Sweeps<'_, '_, W> {
+    type Output = u64;
+
+    #[inline(always)]
+    fn run<S: Simd>(self, _: S) -> u64 {
+        let (annealer, soft_plus, allowances) = (self.annealer, &*SOFT_PLUS, &*ALLOWANCES);
+        let (mut tried, mut sweep, mut visited) = (0, 0, Vec::new());
+        while tried <= self.moves && !self.control.should_stop() {
+            let bucket = |v: u32| annealer.nodes[v as usize].size + annealer.nodes[v as usize].weight;
+            if sweep % FULL_SWEEP == 0 {
+                visited.clear();
+                visited.extend(0..annealer.nodes.len() as u32);
+            } else if sweep % FULL_SWEEP == 1 {
+                let least =
+                    visited.iter().map(|&v| bucket(v)).max().unwrap_or(0) - (FOCUS * annealer.scale * UNIT) as i32;
+                visited.retain(|&v| bucket(v) >= least);
+            }
+            for &v in &visited {
+                let sinks = self.rng.next_u64() >> 63 == 1;
+                for _ in 0..STRIDE {
+                    let (bits, children) = (self.rng.next_u64(), &annealer.nodes[v as usize].children);
+                    let child = || {
+                        children
+                            .get((((bits >> 32) * children.len() as u64) >> 32) as usize)
+                            .map(|&child| u32::from(child))
+                    };
+                    let Some(rising) = (if sinks { child() } else { Some(v) }) else { break };
+                    tried += 1;
+                    if !annealer.try_raise(
+                        rising,
+                        (allowances[bits as usize % TABLE] * self.temperature) as i32,
+                        soft_plus,
+                    ) {
+                        break;
+                    }
+                }
+            }
+            (sweep, tried) = (sweep + 1, tried + 1);
+        }
+        tried
+    }
+}

@@ -1,0 +1,137 @@
+//! The search on a graph small enough for bit sets: many annealing runs, whose cliques are pooled and recombined.
+
+mod anneal;
+mod chordal;
+mod pool;
+mod set;
+
+use super::budget::Budget;
+use super::{Objective, Problem, starts};
+use crate::control::Control;
+use crate::graph::Lists;
+use crate::rng::{Purpose, Stream, stream};
+use anneal::Annealer;
+use chordal::BitGraph;
+use pool::Pool;
+use rand::RngExt;
+use rayon::prelude::*;
+use set::Set;
+use std::ops::Range;
+
+pub const MOST_VERTICES: usize = 2048;
+/// Up to this size every set of vertices is tried as a clique, which proves the result optimal.
+pub const EXHAUSTIVE_VERTICES: usize = 13;
+/// Runs grow with the effort so far, so that any budget is shared among some dozens of them.
+const EFFORT_PER_RUN: u64 = 20;
+/// The share of runs that reheat the best tree. The rest start afresh, since variety is what the pool feeds on.
+const REHEATED: f64 = 0.15;
+/// Temperatures for total size; width, whose steps are coarser, runs hotter by `WIDTH_HEAT`.
+const FRESH_HEAT: Range<f64> = 0.22..0.6;
+const REHEAT: Range<f64> = 0.15..0.38;
+const COLD: f64 = 0.08;
+const WIDTH_HEAT: f64 = 3.3;
+/// A run cools in stages, and its tree goes into the pool after these.
+const STAGES: usize = 24;
+const SNAPSHOTS: [usize; 3] = [15, 19, 23];
+
+#[derive(Clone, Copy)]
+pub struct Search<'a> {
+    pub problem: &'a Problem,
+    pub objective: Objective,
+    /// Cliques that cost nothing, because a larger one outside this graph holds them.
+    pub absorbed: &'a Lists,
+    /// A clique that must end the order.
+    pub last: &'a [u32],
+    pub start: &'a [u32],
+    pub seed: u64,
+    /// Runs made at once.
+    pub batch: usize,
+}
+
+/// Is shown each better order, and says whether to go on.
+pub type Observer<'a> = &'a mut (dyn FnMut(&[u32], &Budget) -> bool + Send);
+
+impl Search<'_> {
+    /// An order at least as good as the start.
+    pub fn run(&self, budget: &mut Budget, observe: Observer<'_>) -> Vec<u32> {
+        match self.problem.len().div_ceil(64) {
+            ..=2 => self.with_words::<2>(budget, observe),
+            3..=4 => self.with_words::<4>(budget, observe),
+            5..=8 => self.with_words::<8>(budget, observe),
+            9..=16 => self.with_words::<16>(budget, observe),
+            _ => self.with_words::<{ MOST_VERTICES / 64 }>(budget, observe),
+        }
+    }
+
+    fn with_words<const W: usize>(&self, budget: &mut Budget, observe: Observer<'_>) -> Vec<u32> {
+        let (graph, count) = (BitGraph::<W>::new(&self.problem.graph), self.problem.len());
+        let mut pool = Pool::new(&graph, self.problem, self.objective, self.absorbed);
+        pool.add(graph.minimal_cliques(self.start));
+        if count <= EXHAUSTIVE_VERTICES {
+            pool.add(
+                (1..1u32 << count).map(|mask| (0..count as u32).filter(|v| mask >> v & 1 == 1).collect()).collect(),
+            );
+        }
+        let (mut least, cliques) = pool.best();
+        let mut best = BitGraph::order_of(count, &cliques, self.last);
+        let (began, mut solved, mut runs) = (budget.used(), budget.used(), 0);
+        let mut goes_on = observe(&best, budget) && count > EXHAUSTIVE_VERTICES;
+        while goes_on && !budget.is_spent() {
+            let length = ((budget.used() - began) / EFFORT_PER_RUN)
+                .max(60 * count as u64)
+                .min(budget.left() / self.batch as u64);
+            let run = |number: u64| {
+                self.one_run(&graph, &best, length, &mut stream(self.seed, Purpose::Order, number), budget.control())
+            };
+            let results: Vec<_> = (runs..runs + self.batch as u64).into_par_iter().map(run).collect();
+            runs += self.batch as u64;
+            results.into_iter().for_each(|(cliques, steps)| budget.spend(steps + pool.add(cliques)));
+            if budget.is_spent() || budget.used() - solved > 10 * pool.steps_to_solve() {
+                budget.spend(pool.steps_to_solve());
+                solved = budget.used();
+                let (cost, cliques) = pool.best();
+                if cost <= least {
+                    best = BitGraph::order_of(count, &cliques, self.last);
+                    goes_on = cost == least || observe(&best, budget);
+                    least = cost;
+                }
+            }
+        }
+        best
+    }
+
+    /// The cliques that one run met, and the steps that it took.
+    fn one_run<const W: usize>(
+        &self,
+        graph: &BitGraph<W>,
+        best: &[u32],
+        length: u64,
+        rng: &mut Stream,
+        control: &Control,
+    ) -> (Vec<Set<W>>, u64) {
+        let ((start, mut steps), heat) = match rng.random_bool(REHEATED) {
+            true => ((best.to_vec(), 0), REHEAT),
+            false => (starts::random(self.problem, length, rng, control), FRESH_HEAT),
+        };
+        let (hot, scale) = (rng.random_range(heat), if self.objective == Objective::Width { WIDTH_HEAT } else { 1.0 });
+        let length = (length as f64 * rng.random_range(0.1..1.0)) as u64;
+        let (mut annealer, mut cliques) = (Annealer::new(graph, self.problem, &start, scale), Vec::new());
+        for stage in 0..STAGES {
+            steps += annealer.run(
+                hot + (COLD - hot) * stage as f64 / (STAGES - 1) as f64,
+                length / STAGES as u64,
+                rng,
+                control,
+            );
+            let is_over = stage + 1 == STAGES || control.should_stop();
+            if is_over || (SNAPSHOTS.contains(&stage) && length > 20 * graph.steps_to_minimise()) {
+                cliques.extend(graph.minimal_cliques(&annealer.order()));
+                steps += graph.steps_to_minimise();
+            }
+            if is_over {
+                break;
+            }
+        }
+        (cliques, steps)
+    }
+}

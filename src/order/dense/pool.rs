@@ -1,0 +1,171 @@
+//! The cheapest tree that can be put together from the cliques of many runs.
+//!
+//! This is the dynamic programme of Bouchitté and Todinca, over the pool in place of all potential maximal cliques. A
+//! *block* is a component left by removing a clique; its cost is that of the best clique which can cap it, plus the
+//! blocks that this leaves inside it.
+
+use super::{BitGraph, Set};
+use crate::graph::Lists;
+use crate::order::{Objective, Problem};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+/// Past this, the cliques that take part in no cheap tree are dropped.
+const MOST_CLIQUES: usize = 40_000;
+/// For width, a clique one larger must outweigh any number of smaller ones.
+const WIDTH_STEEPNESS: f64 = 5.0;
+
+/// One way to solve a block.
+#[derive(Clone)]
+struct Cap {
+    clique: u32,
+    block: u32,
+    inside: SmallVec<[u32; 4]>,
+}
+
+pub struct Pool<'a, const W: usize> {
+    graph: &'a BitGraph<W>,
+    weights: Vec<f64>,
+    absorbed: FxHashSet<Set<W>>,
+    /// Costs are relative to this log size, that of the first tree's largest clique, so that they fit a double.
+    reference: Option<f64>,
+    known: FxHashSet<Set<W>>,
+    /// Each with its cost, and the cap in which it is the root of its whole component of the graph.
+    cliques: Vec<(Set<W>, f64, Cap)>,
+    blocks: FxHashMap<Set<W>, u32>,
+    /// By the size of the block capped, so that what is inside one is solved first.
+    caps: Vec<Vec<Cap>>,
+    cap_count: u64,
+    /// The blocks that are whole components of the graph.
+    roots: Vec<u32>,
+}
+
+impl<'a, const W: usize> Pool<'a, W> {
+    pub fn new(graph: &'a BitGraph<W>, problem: &Problem, objective: Objective, absorbed: &Lists) -> Self {
+        let steepness = if objective == Objective::Width { WIDTH_STEEPNESS } else { 1.0 };
+        let mut components = Vec::new();
+        graph.components(Set::EMPTY, &mut components);
+        Self {
+            graph,
+            weights: problem.cards.iter().map(|&card| steepness * f64::from(card).log2()).collect(),
+            absorbed: absorbed.iter().map(|clique| clique.iter().copied().collect()).collect(),
+            reference: None,
+            known: FxHashSet::default(),
+            cliques: Vec::new(),
+            blocks: components.iter().map(|component| component.0).zip(0..).collect(),
+            caps: vec![Vec::new(); problem.len() + 1],
+            cap_count: 0,
+            roots: (0..components.len() as u32).collect(),
+        }
+    }
+
+    fn log_size(&self, clique: Set<W>) -> f64 {
+        let mut sum = 0.0;
+        clique.for_each(|v| sum += self.weights[v as usize]);
+        sum
+    }
+
+    fn block(&mut self, vertices: Set<W>) -> u32 {
+        let next = self.blocks.len() as u32;
+        *self.blocks.entry(vertices).or_insert(next)
+    }
+
+    /// Returns the steps that it took.
+    pub fn add(&mut self, cliques: Vec<Set<W>>) -> u64 {
+        let largest = || cliques.iter().map(|&clique| self.log_size(clique)).fold(0.0, f64::max);
+        let reference = self.reference.unwrap_or_else(largest);
+        self.reference = Some(reference);
+        let (mut steps, mut components) = (cliques.len(), Vec::new());
+        for clique in cliques {
+            if !self.known.insert(clique) {
+                continue;
+            }
+            steps += 20 + self.weights.len() * (W + 8) / 300;
+            self.graph.components(clique, &mut components);
+            components.retain(|(_, separator)| !separator.is_empty());
+            let ids: SmallVec<[u32; 8]> = components.iter().map(|&(component, _)| self.block(component)).collect();
+            let number = self.cliques.len() as u32;
+            let mut cap = |outer: Set<W>| {
+                let (mut vertices, mut inside) = (clique - outer, SmallVec::new());
+                for (&(component, _), &id) in
+                    components.iter().zip(&ids).filter(|((_, separator), _)| !(*separator - outer).is_empty())
+                {
+                    vertices = vertices | component;
+                    inside.push(id);
+                }
+                let cap = Cap { clique: number, block: self.block(vertices), inside };
+                self.caps[vertices.len() as usize].push(cap.clone());
+                self.cap_count += 1;
+                cap
+            };
+            for (i, &(_, separator)) in components.iter().enumerate() {
+                if separator != clique && components[..i].iter().all(|earlier| earlier.1 != separator) {
+                    cap(separator);
+                }
+            }
+            let as_root = cap(Set::EMPTY);
+            let cost = if self.absorbed.contains(&clique) {
+                0.0
+            } else {
+                (self.log_size(clique) - reference).clamp(-1000.0, 900.0).exp2()
+            };
+            self.cliques.push((clique, cost, as_root));
+        }
+        steps as u64
+    }
+
+    pub fn steps_to_solve(&self) -> u64 {
+        self.cap_count / 3 + self.graph.steps_to_minimise() / 2
+    }
+
+    /// The least cost, and the cliques of a tree that has it.
+    pub fn best(&mut self) -> (f64, Vec<Set<W>>) {
+        let (mut costs, mut choices) = (vec![f64::INFINITY; self.blocks.len()], vec![None; self.blocks.len()]);
+        let cost_of = |cap: &Cap, costs: &[f64]| {
+            cap.inside.iter().fold(self.cliques[cap.clique as usize].1, |sum, &block| sum + costs[block as usize])
+        };
+        for cap in self.caps.iter().flatten() {
+            // Ties go to the newest, which lets the search drift over plateaus.
+            let cost = cost_of(cap, &costs);
+            if cost <= costs[cap.block as usize] {
+                (costs[cap.block as usize], choices[cap.block as usize]) = (cost, Some(cap));
+            }
+        }
+        let (mut pending, mut chosen) = (self.roots.clone(), Vec::new());
+        while let Some(cap) = pending.pop().and_then(|block| choices[block as usize]) {
+            chosen.push(self.cliques[cap.clique as usize].0);
+            pending.extend(&cap.inside);
+        }
+        let total = self.roots.iter().map(|&root| costs[root as usize]).sum();
+        if self.cliques.len() > MOST_CLIQUES {
+            let regret = |as_root: &Cap| cost_of(as_root, &costs) - costs[as_root.block as usize];
+            let mut ranked: Vec<_> =
+                self.cliques.iter().map(|(clique, _, as_root)| (regret(as_root), *clique)).collect();
+            ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+            self.keep_only(
+                ranked.iter().take(MOST_CLIQUES / 3).map(|ranked| ranked.1).chain(chosen.iter().copied()).collect(),
+            );
+        }
+        (total, chosen)
+    }
+
+    fn keep_only(&mut self, kept: FxHashSet<Set<W>>) {
+        let (mut numbers, mut next) = (vec![None; self.cliques.len()], 0);
+        for (number, _) in numbers.iter_mut().zip(&self.cliques).filter(|(_, clique)| kept.contains(&clique.0)) {
+            (*number, next) = (Some(next), next + 1);
+        }
+        self.cliques.retain(|clique| kept.contains(&clique.0));
+        self.caps.iter_mut().for_each(|caps| caps.retain(|cap| numbers[cap.clique as usize].is_some()));
+        self.cap_count = self.caps.iter().map(|caps| caps.len() as u64).sum();
+        let (mut blocks, mut next) = (vec![None; self.blocks.len()], self.roots.len() as u32);
+        self.roots.iter().for_each(|&root| blocks[root as usize] = Some(root));
+        for cap in self.caps.iter_mut().flatten().chain(self.cliques.iter_mut().map(|clique| &mut clique.2)) {
+            cap.clique = numbers[cap.clique as usize].unwrap_or(0);
+            for block in cap.inside.iter_mut().chain([&mut cap.block]) {
+                *block = *blocks[*block as usize].get_or_insert_with(|| (next, next += 1).0);
+            }
+        }
+        self.blocks.retain(|_, id| blocks[*id as usize].map(|kept| *id = kept).is_some());
+        self.known = kept;
+    }
+}

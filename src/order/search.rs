@@ -1,0 +1,237 @@
+//! The whole search: reduce, then anneal the kernel at once if it is small, or window by window if not.
+
+use super::budget::Budget;
+use super::dense;
+use super::reduce::{Contract, Kernel, Reducer};
+use super::starts::{Dissection, WORK_PER_STEP};
+use super::window::{Tree, Window};
+use super::{Cost, Greedy, Heuristic, Objective, Problem, greedy};
+use crate::error::count_from_log2;
+use crate::rng::{Purpose, stream};
+use rand::RngExt;
+use rayon::prelude::*;
+
+/// For width, every vertex counts as having this many states.
+const WIDTH_STATES: u32 = 4;
+/// Above this many vertices, a kernel is worth shrinking at a tiny risk to the total, by buckets of up to this size.
+const SMALL_KERNEL: usize = 128;
+const LOG2_NEGLIGIBLE: f64 = 7.0;
+/// Those buckets must also be this far below a greedy order's total.
+const LOG2_HEADROOM: f64 = 16.0;
+const MOST_DISSECTIONS: usize = 8;
+/// Steps a vertex in each window, which grows whenever a round gains little.
+const FIRST_EFFORT: f64 = 300.0;
+/// Windows need the filled graph, which must fit in memory.
+const MOST_FILLED_EDGES: usize = 1 << 26;
+/// Runs made at once under a step budget, whatever the threads.
+const REPEATABLE_BATCH: usize = 4;
+
+pub struct Search<'a> {
+    pub problem: &'a Problem,
+    pub objective: Objective,
+    pub start: Option<Vec<u32>>,
+    pub seed: u64,
+    pub wants_bound: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Found {
+    pub order: Vec<u32>,
+    pub cost: Cost,
+    pub width_bound: usize,
+    pub is_optimal: bool,
+}
+
+/// The best order of the kernel so far.
+struct Best<'a> {
+    kernel: &'a Kernel,
+    objective: Objective,
+    width_bound: usize,
+    order: Vec<u32>,
+    cost: Cost,
+}
+
+impl Search<'_> {
+    pub fn run(self, budget: &mut Budget) -> Found {
+        let (problem, objective) = (self.problem, self.objective);
+        let equalised = (objective == Objective::Width)
+            .then(|| Problem { graph: problem.graph.clone(), cards: vec![WIDTH_STATES; problem.len()] });
+        let (kernel, mut width_bound, is_safe) = self.reduce(equalised.as_ref().unwrap_or(problem), budget);
+        let first = greedy(&kernel.problem, Greedy::new(Heuristic::MinWeight, &budget.control().share(0.5)));
+        budget.spend(first.work / WORK_PER_STEP);
+        let cost = Cost::of(&kernel.problem, &first.order);
+        let mut best = Best { kernel: &kernel, objective, width_bound, order: first.order, cost };
+        self.start.iter().for_each(|start| _ = best.offer(kernel.restrict(start), budget));
+        let is_exhaustive = kernel.problem.len() <= dense::EXHAUSTIVE_VERTICES;
+        let batch =
+            if budget.control().time_left().is_some() { rayon::current_num_threads() } else { REPEATABLE_BATCH };
+        if kernel.problem.len() > dense::MOST_VERTICES {
+            self.large_starts(&mut best, budget);
+            self.by_windows(&mut best, batch, budget);
+        } else if kernel.problem.len() > 0 && !best.is_optimal() {
+            let start = best.order.clone();
+            let search = dense::Search {
+                problem: &kernel.problem,
+                objective,
+                absorbed: &kernel.absorbed,
+                last: &[],
+                start: &start,
+                seed: self.seed,
+                batch,
+            };
+            // The pool's own cost knows of the absorbed cliques, so its last word stands.
+            best.order = search.run(budget, &mut |order, budget| best.offer(order.to_vec(), budget));
+        }
+        let costed = |order: Vec<u32>| (Cost::of(problem, &order), order);
+        let candidates = self.start.into_iter().map(costed);
+        let (cost, order) =
+            candidates.fold(costed(kernel.expand(&best.order)), |a, b| if objective.prefers(b.0, a.0) { b } else { a });
+        if is_exhaustive && objective == Objective::Width {
+            width_bound = cost.width;
+        }
+        // One-state variables can make a triangulation that is not minimal the cheapest, and none of those is tried.
+        let is_optimal = match objective {
+            Objective::Width => cost.width <= width_bound,
+            Objective::Size => is_exhaustive && is_safe && !problem.cards.contains(&1),
+        };
+        Found { order, cost, width_bound, is_optimal }
+    }
+
+    /// The kernel, a bound on the width, and whether the reductions were safe for the objective.
+    fn reduce(&self, problem: &Problem, budget: &Budget) -> (Kernel, usize, bool) {
+        let (mut reducer, control) = (Reducer::new(problem), budget.control());
+        let mut for_size = None;
+        if self.objective == Objective::Size {
+            reducer.reduce(Contract::NEVER, &control.share(0.5));
+            let is_safe = reducer.remaining() <= SMALL_KERNEL;
+            if !is_safe {
+                let mut log2_bucket = LOG2_NEGLIGIBLE;
+                if reducer.remaining() <= dense::MOST_VERTICES {
+                    let kernel = reducer.kernel().problem;
+                    let estimate = Cost::of(
+                        &kernel,
+                        &greedy(&kernel, Greedy::new(Heuristic::WeightedMinFill, &control.share(0.2))).order,
+                    );
+                    log2_bucket = log2_bucket.min(estimate.log2_total - LOG2_HEADROOM);
+                }
+                reducer.reduce(Contract::UpTo { log2_bucket }, &control.share(0.5));
+            }
+            for_size = Some((reducer.kernel(), is_safe));
+        }
+        if self.objective == Objective::Width || self.wants_bound {
+            reducer.reduce(Contract::WithinWidth, &control.share(0.3));
+            let before = reducer.width_bound;
+            reducer.bound_by_contraction(&control.share(0.1));
+            if reducer.width_bound > before && for_size.is_none() {
+                reducer.reduce(Contract::WithinWidth, &control.share(0.3));
+            }
+        }
+        let (kernel, is_safe) = for_size.unwrap_or_else(|| (reducer.kernel(), true));
+        (kernel, reducer.width_bound, is_safe)
+    }
+
+    /// Min-fill, then nested dissections for as long as they look like the better kind of start.
+    fn large_starts(&self, best: &mut Best<'_>, budget: &mut Budget) {
+        let (problem, control) = (&best.kernel.problem, budget.control().share(0.7));
+        let allowed = budget.used().saturating_add(budget.left() / 2);
+        let most_work = (budget.left() / 2).saturating_mul(WORK_PER_STEP);
+        let outcome = greedy(
+            problem,
+            Greedy {
+                most_work,
+                log2_ceiling: best.cost.log2_total,
+                ..Greedy::new(Heuristic::WeightedMinFill, &control.share(0.8))
+            },
+        );
+        budget.spend(outcome.work / WORK_PER_STEP);
+        best.offer(outcome.order, budget);
+        let (rng, greedy_width) = (&mut stream(self.seed, Purpose::Order, u64::MAX), best.cost.width);
+        for _ in 0..MOST_DISSECTIONS {
+            if budget.used() >= allowed || control.should_stop() || best.is_optimal() {
+                return;
+            }
+            let most_work = (allowed - budget.used()).saturating_mul(WORK_PER_STEP);
+            let dissection = Dissection {
+                smallest: (problem.len() / 40).max(100),
+                tries: 3,
+                widest: best.cost.width / 2,
+                most_work,
+            };
+            let (order, steps) = dissection.order(problem, rng, &control);
+            budget.spend(steps);
+            if Cost::of(problem, &order).width >= greedy_width {
+                return;
+            }
+            best.offer(order, budget);
+        }
+    }
+
+    fn by_windows(&self, best: &mut Best<'_>, batch: usize, budget: &mut Budget) {
+        let (kernel, rng) = (best.kernel, &mut stream(self.seed, Purpose::Order, u64::MAX - 1));
+        let mut effort = FIRST_EFFORT;
+        while !budget.is_spent() && !best.is_optimal() {
+            let order = best.order.clone();
+            let Some(tree) = Tree::new(&kernel.problem, &order, MOST_FILLED_EDGES) else { return };
+            // Room for a few of the largest cliques, in a size that fills the bit sets.
+            let least = (3 * best.cost.width).clamp(256, dense::MOST_VERTICES).next_power_of_two();
+            let size = (least << rng.random_range(0..3)).min(least.max(1024));
+            let windows = tree.windows(batch, size, rng);
+            let (steps, seed) = (
+                ((effort * size as f64) as u64).max(3 * tree.steps()).min(budget.left() / batch as u64),
+                rng.random::<u64>(),
+            );
+            let inner_batch = (batch / windows.len().max(1)).max(1);
+            let improve = |(number, window): (usize, Window)| {
+                let (mut part, start): (_, Vec<u32>) =
+                    (budget.part(steps * inner_batch as u64), (0..window.problem.len() as u32).collect());
+                let (problem, absorbed, seed) = (&window.problem, &window.separators, seed ^ number as u64);
+                let search = dense::Search {
+                    problem,
+                    objective: self.objective,
+                    absorbed,
+                    last: &window.last(),
+                    start: &start,
+                    seed,
+                    batch: inner_batch,
+                };
+                let order = search.run(&mut part, &mut |_, _| true);
+                ((window, order), part.used())
+            };
+            let (improved, steps): (Vec<_>, Vec<u64>) = windows.into_par_iter().enumerate().map(improve).unzip();
+            if improved.is_empty() {
+                return;
+            }
+            budget.spend(2 * tree.steps() + steps.iter().sum::<u64>());
+            let before = best.cost;
+            best.offer(tree.spliced(&improved), budget);
+            if best.cost.log2_total > before.log2_total - 0.02 {
+                effort *= 1.2;
+            }
+        }
+    }
+}
+
+impl Best<'_> {
+    fn is_optimal(&self) -> bool {
+        self.objective == Objective::Width && self.cost.width <= self.width_bound
+    }
+
+    /// Keeps `order` unless it is worse, and returns whether the search should go on.
+    fn offer(&mut self, order: Vec<u32>, budget: &Budget) -> bool {
+        let cost = Cost::of(&self.kernel.problem, &order);
+        if !self.objective.prefers(self.cost, cost) {
+            (self.order, self.cost) = (order, cost);
+            budget.control().report(|| match self.objective {
+                Objective::Width => format!(
+                    "searching for an order: width {} so far, and at least {}",
+                    cost.width.max(self.width_bound),
+                    self.width_bound
+                ),
+                Objective::Size => {
+                    format!("searching for an order: about {} table entries so far", count_from_log2(cost.log2_total))
+                }
+            });
+        }
+        !self.is_optimal()
+    }
+}

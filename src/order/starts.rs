@@ -1,0 +1,97 @@
+//! Varied orders to start from: noisy greedy ones, and nested dissections.
+
+use super::cut::balanced_separator;
+use super::{ABSENT, Greedy, Heuristic, Problem, greedy, positions};
+use crate::control::Control;
+use crate::graph::Graph;
+use crate::rng::Stream;
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+
+/// Adjacency tests, or arcs scanned, in the time of one step.
+pub const WORK_PER_STEP: u64 = 12;
+
+/// The share of starts that come from separators.
+const DISSECTED: f64 = 0.15;
+
+/// An order, and the steps that it took, which stay near `steps` or below.
+pub fn random(problem: &Problem, steps: u64, rng: &mut Stream, control: &Control) -> (Vec<u32>, u64) {
+    if rng.random_bool(DISSECTED) {
+        let dissection = Dissection {
+            smallest: (problem.len() / rng.random_range(2..12)).max(8),
+            tries: 1,
+            widest: usize::MAX,
+            most_work: steps * WORK_PER_STEP,
+        };
+        return dissection.order(problem, rng, control);
+    }
+    let heuristic = [Heuristic::MinFill, Heuristic::WeightedMinFill, Heuristic::MinWeight]
+        .choose(rng)
+        .copied()
+        .unwrap_or(Heuristic::MinFill);
+    let noise = rng.random::<f32>().powi(2);
+    let outcome = greedy(problem, Greedy { noise: Some((rng, noise)), ..Greedy::new(heuristic, control) });
+    (outcome.order, outcome.work / WORK_PER_STEP)
+}
+
+/// Cuts the graph again and again, and eliminates the separators last, the first one last of all.
+pub struct Dissection {
+    /// Parts this small are left to a greedy heuristic.
+    pub smallest: usize,
+    /// Pairs of terminals tried for each cut.
+    pub tries: usize,
+    /// No separator may have more vertices.
+    pub widest: usize,
+    pub most_work: u64,
+}
+
+impl Dissection {
+    pub fn order(&self, problem: &Problem, rng: &mut Stream, control: &Control) -> (Vec<u32>, u64) {
+        let (graph, cutting) = (&problem.graph, control.share(0.8));
+        let (mut local, mut is_cut) = (vec![ABSENT; graph.len()], vec![false; graph.len()]);
+        let (mut separators, mut work) = (Vec::new(), 0);
+        let mut parts: std::collections::BinaryHeap<_> =
+            graph.components(0..graph.len() as u32, &mut is_cut).into_iter().map(|part| (part.len(), part)).collect();
+        while let Some((size, part)) = parts.pop() {
+            if size <= self.smallest || work > self.most_work || cutting.should_stop() {
+                break;
+            }
+            part.iter().zip(0..).for_each(|(&v, number)| local[v as usize] = number);
+            let inside = Graph::from_neighbours(
+                part.iter()
+                    .map(|&v| {
+                        graph.neighbours(v).iter().map(|&other| local[other as usize]).filter(|&other| other != ABSENT)
+                    })
+                    .collect(),
+            );
+            // Earlier separators will sit in this part's cliques, so a good cut divides their neighbours too.
+            let touches = |v: u32| graph.neighbours(v).len() > inside.neighbours(local[v as usize]).len();
+            let rim_mass = (size / part.iter().filter(|&&v| touches(v)).count().max(1)) as u32;
+            let masses: Vec<u32> = part.iter().map(|&v| 1 + if touches(v) { rim_mass } else { 0 }).collect();
+            part.iter().for_each(|&v| local[v as usize] = ABSENT);
+            let separator = balanced_separator(&inside, &masses, self.tries, self.widest, rng, &mut work, &cutting);
+            if separator.is_empty() {
+                continue;
+            }
+            for v in separator.into_iter().map(|v| part[v as usize]) {
+                is_cut[v as usize] = true;
+                separators.push(v);
+            }
+            parts.extend(graph.components(part, &mut is_cut).into_iter().map(|part| (part.len(), part)));
+        }
+        let heuristic = if separators.is_empty() { Heuristic::MinWeight } else { Heuristic::WeightedMinFill };
+        let outcome = greedy(
+            problem,
+            Greedy {
+                last: &separators,
+                orders_last: false,
+                noise: Some((rng, 0.0)),
+                ..Greedy::new(heuristic, control)
+            },
+        );
+        let place = positions(graph.len(), &separators);
+        let order =
+            outcome.order.into_iter().filter(|&v| place[v as usize] == ABSENT).chain(separators.iter().rev().copied());
+        (order.collect(), (work + outcome.work) / WORK_PER_STEP)
+    }
+}
