@@ -2,9 +2,9 @@
 
 use criterion::{BenchmarkId, Criterion, Throughput};
 use std::time::Duration;
-use sumout::{Engine, Generator, Heuristic, Method, Model, Query, SimdLevel};
+use sumout::{Engine, Generator, Heuristic, Method, Model, Query, SimdLevel, Tuner};
 
-const SAMPLERS: [&str; 4] = ["prior", "rejection", "lw", "gibbs"];
+const SAMPLERS: [&str; 6] = ["prior", "rejection", "lw", "importance", "gibbs", "blocked-gibbs"];
 const SAMPLES: u64 = 1 << 19;
 
 fn method(name: &str) -> Method {
@@ -48,17 +48,21 @@ fn exact(criterion: &mut Criterion) {
     }
 }
 
-fn heuristics(criterion: &mut Criterion) {
-    let model = generated("dag", 1000);
+fn ordering(criterion: &mut Criterion) {
+    const STEPS: u64 = 1_000_000;
+    let (model, mut group) = (generated("dag", 1000), criterion.benchmark_group("heuristics"));
     for heuristic in Heuristic::all() {
-        time(
-            criterion,
-            "heuristics",
-            BenchmarkId::from_parameter(heuristic),
-            &model,
-            method("ve").heuristic(heuristic),
-            None,
-        );
+        group.bench_function(heuristic.to_string(), |bencher| {
+            bencher.iter(|| Tuner::new().heuristic(heuristic).tune(&model))
+        });
+    }
+    group.finish();
+    // The steps on each model go mostly to the part of the search that it is named for.
+    let mut group = criterion.benchmark_group("search steps");
+    group.throughput(Throughput::Elements(STEPS));
+    for (part, variables) in [("clique pool", 49), ("annealing", 900), ("flow cuts and windows", 6400)] {
+        let model = generated("grid", variables);
+        group.bench_function(part, |bencher| bencher.iter(|| Tuner::new().steps(STEPS).tune(&model)));
     }
 }
 
@@ -72,7 +76,7 @@ fn samplers(criterion: &mut Criterion) {
                 BenchmarkId::new(name, level),
                 &model,
                 method(name).simd(level),
-                Some(SAMPLES / 4),
+                Some(SAMPLES / if name == "blocked-gibbs" { 64 } else { 4 }),
             );
         }
     }
@@ -110,7 +114,7 @@ fn main() -> sumout::Result<()> {
         .warm_up_time(Duration::from_millis(300))
         .measurement_time(Duration::from_secs(1));
     let mut criterion = brief.nresamples(10_000).configure_from_args();
-    for group in [exact, heuristics, samplers] {
+    for group in [exact, ordering, samplers] {
         group(&mut criterion);
     }
     criterion.final_summary();

@@ -13,7 +13,16 @@ import corpus
 import pyagrum  # type: ignore
 
 # Enough cases for our run to last about half a second.
-NETWORKS = {"alarm": 20000, "hailfinder": 10000, "hepar2": 10000, "andes": 2000, "pigs": 1000, "pathfinder": 3000, "munin2": 400, "diabetes": 400}
+NETWORKS = {
+    "alarm": 20000,
+    "hailfinder": 10000,
+    "hepar2": 10000,
+    "andes": 2000,
+    "pigs": 1000,
+    "pathfinder": 3000,
+    "munin2": 400,
+    "diabetes": 400,
+}
 PEER_SECONDS = 1.5
 
 
@@ -27,7 +36,9 @@ class Comparison:
 
 def draw_cases(name: str, path: Path) -> list[dict[str, str]]:
     """Each case observes its own random fifth of one forward sample."""
-    samples = csv.DictReader(corpus.run("sample", corpus.network(name), f"--samples={NETWORKS[name]}").output.splitlines())
+    samples = csv.DictReader(
+        corpus.run("sample", corpus.network(name), f"--samples={NETWORKS[name]}").output.splitlines()
+    )
     variables, chooser = list(samples.fieldnames or []), random.Random(1)
     cases = [{v: sample[v] for v in chooser.sample(variables, len(variables) // 5)} for sample in samples]
     with path.open("w", newline="") as file:
@@ -39,7 +50,13 @@ def draw_cases(name: str, path: Path) -> list[dict[str, str]]:
 
 def compare(name: str, folder: Path) -> Comparison:
     cases = draw_cases(name, folder / "cases.csv")
-    flags = [f"--cases={folder / 'cases.csv'}", "--method=jt", "--threads=1", "--format=csv", f"--output={folder / 'out.csv'}"]
+    flags = [
+        f"--cases={folder / 'cases.csv'}",
+        "--method=jt",
+        "--threads=1",
+        "--format=csv",
+        f"--output={folder / 'out.csv'}",
+    ]
     ours = corpus.run("query", corpus.network(name), *flags)
     (folder / "model.bif").write_text(corpus.read_text(corpus.network(name)))
     pyagrum.setNumberOfThreads(1)
@@ -54,7 +71,10 @@ def compare(name: str, folder: Path) -> Comparison:
             posteriors = {v: engine.posterior(v) for v in variables if v not in case}
             spent, answered = spent + time.perf_counter() - started, answered + 1
             for variable, posterior in posteriors.items():
-                gaps = (abs(p - float(row[f"{variable}={state}"])) for state, p in zip(variables[variable], posterior.tolist(), strict=True))
+                gaps = (
+                    abs(p - float(row[f"{variable}={state}"]))
+                    for state, p in zip(variables[variable], posterior.tolist(), strict=True)
+                )
                 difference = max(difference, *gaps)
             if spent > PEER_SECONDS:
                 break

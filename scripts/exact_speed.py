@@ -18,13 +18,23 @@ def queries() -> bool:
     for name in corpus.networks():
         runs, errors, ln_errors = [], [], []
         for case in corpus.cases(name).values():
-            runs.append(corpus.run("query", corpus.network(name), *corpus.evidence_flags(case), "--memory=4GiB", "--format=json"))
+            runs.append(
+                corpus.run(
+                    "query", corpus.network(name), *corpus.evidence_flags(case), "--memory=4GiB", "--format=json"
+                )
+            )
             answer = runs[-1].json()
             errors.append(corpus.largest_error(answer["marginals"], case["marginals"]))
             ln_errors.append(abs(answer["ln_evidence"] - case["ln_evidence"]))
         sound &= max(errors) < 1e-9 and max(ln_errors) < 1e-8
         peak = max(run.peak_bytes for run in runs) / 1e6
-        corpus.row(name, f"{max(run.seconds for run in runs):.2f}", f"{peak:.0f}", f"{max(errors):.0e}", f"{max(ln_errors):.0e}")
+        corpus.row(
+            name,
+            f"{max(run.seconds for run in runs):.2f}",
+            f"{peak:.0f}",
+            f"{max(errors):.0e}",
+            f"{max(ln_errors):.0e}",
+        )
     return sound
 
 
@@ -33,7 +43,9 @@ def capped() -> bool:
     flags = [*corpus.evidence_flags(case), "--method=jt", "--memory=256MiB", "--format=json"]
     result = corpus.run("query", corpus.network("munin1"), *flags)
     error = corpus.largest_error(result.json()["marginals"], case["marginals"])
-    print(f"\nmunin1 rare under 256 MiB: {result.seconds:.2f} s, peak {result.peak_bytes / 2**20:.0f} MiB, error {error:.0e}")
+    print(
+        f"\nmunin1 rare under 256 MiB: {result.seconds:.2f} s, peak {result.peak_bytes / 2**20:.0f} MiB, error {error:.0e}"
+    )
     return error < 1e-9 and result.peak_bytes <= 2**28
 
 
@@ -54,7 +66,16 @@ def published_marginals(name: str, found: corpus.Marginals) -> corpus.Marginals:
 
 
 def uai() -> bool:
-    corpus.header("instance", "log2 entries", "marginals (s)", "MPE (s)", "peak (MB)", "marginal error", "log10 Z error", "ln MPE less known")
+    corpus.header(
+        "instance",
+        "log2 entries",
+        "marginals (s)",
+        "MPE (s)",
+        "peak (MB)",
+        "marginal error",
+        "log10 Z error",
+        "ln MPE less known",
+    )
     sound = True
     for instance in instances():
         name, confirmed = instance["name"], bool(instance["log10_z"])
@@ -67,7 +88,14 @@ def uai() -> bool:
         sound &= answer["exact"] and error < 1e-5 and z_error < (1e-6 if confirmed else 1e-3)
         sound &= gain > -1e-6 and (gain < 1e-6 or not confirmed)
         costs = [f"{answer['diagnostics']['log2_work']:.1f}", f"{summed.seconds:.2f}", f"{best.seconds:.2f}"]
-        corpus.row(name, *costs, f"{max(summed.peak_bytes, best.peak_bytes) / 1e6:.0f}", f"{error:.0e}", f"{z_error:.0e}", f"{gain:.0e}")
+        corpus.row(
+            name,
+            *costs,
+            f"{max(summed.peak_bytes, best.peak_bytes) / 1e6:.0f}",
+            f"{error:.0e}",
+            f"{z_error:.0e}",
+            f"{gain:.0e}",
+        )
     return sound
 
 

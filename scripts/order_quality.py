@@ -58,7 +58,9 @@ def tune(anchor: dict[str, str], objective: str, options: argparse.Namespace) ->
 
 def measure(part: str, anchors: list[dict[str, str]], options: argparse.Namespace) -> None:
     objective, sets = PARTS[part]
-    anchors = [a for a in anchors if a["set"] in sets and (not options.only or a["instance"] in options.only.split(","))]
+    anchors = [
+        a for a in anchors if a["set"] in sets and (not options.only or a["instance"] in options.only.split(","))
+    ]
     corpus.header(part, "ours", "best known", "best peer", "over best known", "wall clock (s)", "peak (MB)")
     ratios, level_with_known, level_with_peer = [], 0, 0
     with ThreadPoolExecutor(options.jobs) as pool:
@@ -70,7 +72,9 @@ def measure(part: str, anchors: list[dict[str, str]], options: argparse.Namespac
             level_with_known += ours <= known
             level_with_peer += ours <= peer
             over = f"{ours / known:.4f}" if key == "total" else f"{ours - known:+d}"
-            corpus.row(anchor["instance"], ours, known, peer, over, f"{result.seconds:.2f}", math.ceil(result.peak_bytes / 1e6))
+            corpus.row(
+                anchor["instance"], ours, known, peer, over, f"{result.seconds:.2f}", math.ceil(result.peak_bytes / 1e6)
+            )
     print(f"\nGeometric mean over best known {corpus.geometric_mean(ratios):.4f}, worst {max(ratios):.4f}.", end=" ")
     print(f"At or under the best known on {level_with_known} and the best peer on {level_with_peer} of {len(ratios)}.")
 
@@ -85,7 +89,9 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=1, help="instances to run at once")
     parser.add_argument("--trust", action="store_true", help="skip the evaluator, which is slow on large graphs")
     options = parser.parse_args()
-    anchors = list(csv.DictReader(corpus.read_text(corpus.root() / "orderings/anchors.tsv").splitlines(), delimiter="\t"))
+    anchors = list(
+        csv.DictReader(corpus.read_text(corpus.root() / "orderings/anchors.tsv").splitlines(), delimiter="\t")
+    )
     for part in options.parts:
         measure(part, anchors, options)
 

@@ -51,8 +51,12 @@ def measure(folder: Path, method: str, names: list[str], options: argparse.Names
             ours.append(rate)
             theirs.append(yardstick_rate(folder, name, method, case["evidence"]))
         ratios.append(statistics.median(a / b for a, b in zip(ours, theirs, strict=True)))
-        errors = [f"{f(answer['marginals'], case['marginals']):.4f}" for f in (corpus.mean_hellinger, corpus.largest_error)]
-        corpus.row(name, f"{statistics.median(ours):.3g}", f"{statistics.median(theirs):.3g}", f"{ratios[-1]:.1f}", *errors)
+        errors = [
+            f"{f(answer['marginals'], case['marginals']):.4f}" for f in (corpus.mean_hellinger, corpus.largest_error)
+        ]
+        corpus.row(
+            name, f"{statistics.median(ours):.3g}", f"{statistics.median(theirs):.3g}", f"{ratios[-1]:.1f}", *errors
+        )
     corpus.row("geometric mean", "", "", f"**{corpus.geometric_mean(ratios):.1f}**", "", "")
 
 
@@ -62,7 +66,10 @@ def scaling(options: argparse.Namespace) -> None:
     for method in NETWORKS:
         gains = []
         for _ in range(options.repeats):
-            one, two = (our_rate("andes", [*evidence, f"--method={method}", f"--threads={n}"], options.seconds)[0] for n in (1, 2))
+            one, two = (
+                our_rate("andes", [*evidence, f"--method={method}", f"--threads={n}"], options.seconds)[0]
+                for n in (1, 2)
+            )
             gains.append(two / one)
         corpus.row(method, f"{statistics.median(gains):.2f}")
     evidence = corpus.evidence_flags(corpus.cases("munin2")["light"])

@@ -13,6 +13,7 @@ pub enum Purpose {
     Start = 3,
     Generate = 4,
     Order = 5,
+    Pilot = 6,
 }
 
 pub fn stream(seed: u64, purpose: Purpose, index: u64) -> Stream {

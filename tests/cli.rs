@@ -53,6 +53,22 @@ fn refusals_exit_with_one_and_wrong_usage_with_two() {
 }
 
 #[test]
+fn importance_reports_a_bound_above_the_exact_total() {
+    let folder = tempdir().unwrap();
+    sumout(folder.path(), "generate grid --variables 49 -o grid.uai");
+    let exact = sumout(folder.path(), "query grid.uai --format json").json()["ln_evidence"].as_f64().unwrap();
+    let bound = |cap: usize| {
+        let answer = sumout(
+            folder.path(),
+            &format!("query grid.uai --method importance --max-table {cap} --samples 100 --format json"),
+        )
+        .json();
+        answer["diagnostics"]["ln_evidence_upper_bound"].as_f64().unwrap()
+    };
+    assert!(bound(4) > bound(32) && bound(32) > exact && (bound(4000) - exact).abs() < 1e-9);
+}
+
+#[test]
 fn a_failed_command_leaves_an_earlier_output_file_alone() {
     let folder = tempdir().unwrap();
     fs::write(folder.path().join("out.json"), "earlier").unwrap();

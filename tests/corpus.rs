@@ -113,3 +113,33 @@ fn quick_reported_faults_in_bif_and_uai_files_are_mended() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs SUMOUT_CORPUS"]
+fn quick_orders_reach_the_proven_optimal_totals() {
+    let folder = corpus_root().join("orderings");
+    let anchors = read(&folder.join("anchors.tsv"));
+    let rows: Vec<Vec<&str>> = anchors.lines().map(|line| line.split('\t').collect()).collect();
+    let [file, total, proven] = ["file", "best_known_total", "total_proven"]
+        .map(|name| rows[0].iter().position(|column| *column == name).unwrap());
+    let optima: Vec<_> = rows.iter().filter(|row| row[proven] == "yes").collect();
+    assert_eq!(optima.len(), 8);
+    for row in optima {
+        let order = sumout::Tuner::new().steps(1_000_000).tune(&sumout::load(folder.join(row[file])).unwrap());
+        assert_eq!(order.log2_total_table_size().exp2().round().to_string(), row[total], "{}", row[0]);
+    }
+}
+
+#[test]
+#[ignore = "needs SUMOUT_CORPUS"]
+fn quick_rare_evidence_is_answered_or_warned_of() {
+    for name in ["win95pts", "andes", "pigs"] {
+        let (model, cases) = network(name);
+        let (query, by) = (evidence(&cases[3]), |name| method(name).samples(30_000).max_table(1024));
+        ["importance", "blocked-gibbs"]
+            .into_iter()
+            .for_each(|sampler| assert_near(&ask(&model, by(sampler), &query), &ask(&model, method("jt"), &query)));
+        let single_site = ask(&model, by("gibbs"), &query);
+        assert!(largest_error(&single_site, &cases[3]) < 0.02 || !single_site.warnings().is_empty(), "{name}");
+    }
+}

@@ -102,6 +102,14 @@ fn summary(answer: &Answer) -> Vec<(&'static str, String)> {
                 format!("{}, by conditioning on {} variables", bytes_from_log2(log2_bytes), diagnostics.conditioned)
             }),
         ),
+        ("proposal", sampling.and_then(|sampling| sampling.proposal.clone())),
+        ("upper bound", sampling.and_then(|sampling| sampling.ln_upper_bound).map(|bound| format!("{bound:.6}"))),
+        (
+            "iterations",
+            diagnostics.convergence.map(|done| {
+                format!("{}, {}", done.iterations, if done.converged { "converged" } else { "not converged" })
+            }),
+        ),
         ("time", Some(format!("{:.4} s", diagnostics.seconds()))),
     ];
     lines.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
@@ -194,6 +202,10 @@ fn diagnostics(diagnostics: &Diagnostics) -> Value {
         "effective_samples": diagnostics.effective_samples(),
         "accepted": sampling.accepted,
         "ln_evidence_standard_error": sampling.ln_total_error,
+        "ln_evidence_upper_bound": sampling.ln_upper_bound,
+        "proposal": sampling.proposal,
+        "converged": diagnostics.convergence.map(|convergence| convergence.converged),
+        "iterations": diagnostics.convergence.map(|convergence| convergence.iterations),
         "r_hat": sampling.r_hat,
         "chains": sampling.chains,
         "burn_in": sampling.burn_in,

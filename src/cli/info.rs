@@ -29,7 +29,13 @@ pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
     let (evidence, mut free) = arguments.evidence.query(&model, &[])?.resolve(&model)?;
     free.retain(|&var| model.cards()[var as usize] > 1);
     let control = terminal.control().within(Some(Duration::from_secs(3)));
-    let (_, cost) = order::for_inference(&Problem::over(&free, model.cards(), model.scopes()), None, 1.0, &control);
+    let (_, cost) = order::for_inference(
+        &Problem::over(&free, model.cards(), model.scopes()),
+        None,
+        1.0,
+        order::AMPLE_STEPS,
+        &control,
+    );
     terminal.clear();
     let (names, entries, is_network) = (model.names(), model.tables().items(), model.is_network());
     let plain = |value: Value| (value.as_str().map_or_else(|| value.to_string(), String::from), value);

@@ -41,7 +41,7 @@ pub struct Arguments {
 /// The options of every method.
 #[derive(Args)]
 pub struct Inference {
-    /// auto, enum, ve, jt, prior, rejection, lw or gibbs
+    /// auto, enum, ve, jt, prior, rejection, lw, importance, gibbs, blocked-gibbs or lbp
     #[arg(long, default_value = "auto")]
     method: Method,
     /// Stop after this long, not counting loading

@@ -4,6 +4,7 @@ use super::Algorithm;
 use crate::error::{Error, Result};
 use crate::exact::{Maximum, Posterior};
 use crate::model::{Evidence, Model};
+use crate::propagate::loopy::{Beliefs, Convergence};
 use crate::sample::{Estimate, Statistics};
 use crate::simd::SimdLevel;
 use crate::warning::Warning;
@@ -15,6 +16,7 @@ pub struct Diagnostics {
     pub(crate) sampling: Option<Statistics>,
     /// For a tree: log2 of the entries in one pass, and of the bytes.
     pub(crate) tables: Option<(f64, f64)>,
+    pub(crate) convergence: Option<Convergence>,
     pub(crate) conditioned: usize,
     /// Why `auto` chose as it did.
     pub(crate) reason: Option<String>,
@@ -46,7 +48,7 @@ impl Diagnostics {
 
 /// What a method found for the targets that the evidence leaves free.
 pub(super) struct Outcome {
-    algorithm: Algorithm,
+    pub algorithm: Algorithm,
     probabilities: Vec<f64>,
     standard_errors: Option<Vec<f64>>,
     ln_evidence: Option<f64>,
@@ -63,6 +65,31 @@ impl Outcome {
             ln_evidence: Some(ln_total),
             diagnostics: Diagnostics::default(),
             warnings: Vec::new(),
+        }
+    }
+
+    pub fn propagated(Beliefs { marginals, convergence, has_loops }: &Beliefs, targets: &[u32]) -> Self {
+        const REMEDY: &str = "try --method jt or importance";
+        let Convergence { iterations, converged, change } = convergence;
+        let unsettled = (!converged).then(|| {
+            Warning::new(
+                "not-converged",
+                format!("beliefs still changed by {change:.1e} after {iterations} iterations; {REMEDY}"),
+            )
+        });
+        let loopy = has_loops.then(|| {
+            Warning::new(
+                "loopy-graph",
+                format!("the graph has loops, so these beliefs are off by an unknown amount; {REMEDY}"),
+            )
+        });
+        Self {
+            algorithm: Algorithm::Loopy,
+            probabilities: targets.iter().flat_map(|&var| &marginals[var as usize]).copied().collect(),
+            standard_errors: None,
+            ln_evidence: None,
+            diagnostics: Diagnostics { convergence: Some(*convergence), ..Diagnostics::default() },
+            warnings: unsettled.into_iter().chain(loopy).collect(),
         }
     }
 

@@ -18,11 +18,14 @@ pub(crate) enum Algorithm {
     Prior,
     Rejection,
     Weighting,
+    Importance,
     Gibbs,
+    BlockedGibbs,
+    Loopy,
 }
 
 impl Algorithm {
-    const NAMED: [(&'static str, Self); 8] = [
+    const NAMED: [(&'static str, Self); 11] = [
         ("auto", Self::Auto),
         ("enum", Self::Enumeration),
         ("ve", Self::Elimination),
@@ -30,7 +33,10 @@ impl Algorithm {
         ("prior", Self::Prior),
         ("rejection", Self::Rejection),
         ("lw", Self::Weighting),
+        ("importance", Self::Importance),
         ("gibbs", Self::Gibbs),
+        ("blocked-gibbs", Self::BlockedGibbs),
+        ("lbp", Self::Loopy),
     ];
 
     pub fn all() -> impl Iterator<Item = Self> {
@@ -58,7 +64,8 @@ impl fmt::Display for Algorithm {
 
 /// An inference method and its options. An option that a method has no use for is ignored.
 ///
-/// Parse one from its name: `auto`, `enum`, `ve`, `jt`, `prior`, `rejection`, `lw` or `gibbs`.
+/// Parse one from its name: `auto`, `enum`, `ve`, `jt`, `prior`, `rejection`, `lw`, `importance`, `gibbs`,
+/// `blocked-gibbs` or `lbp`.
 ///
 /// ```
 /// let method = "lw".parse::<sumout::Method>()?.samples(100_000).seed(7);
@@ -123,7 +130,7 @@ impl Method {
         Self { time: Some(time), ..self }
     }
 
-    /// Sample until no standard error is above this.
+    /// Sample until no standard error is above this. For `lbp`, iterate until no belief changes by more.
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance: Some(tolerance), ..self }
     }
@@ -183,7 +190,7 @@ impl Method {
         if self.algorithm.needs_network() && !model.is_network() {
             let name = self.name();
             return Err(Error::unsupported(format!(
-                "{name} needs a Bayesian network, and this is a Markov field; use --method gibbs, or jt for an exact answer"
+                "{name} needs a Bayesian network, and this is a Markov field; use --method importance or gibbs, or jt for an exact answer"
             )));
         }
         Ok(())

@@ -17,7 +17,8 @@ use crate::exact::enumerate::Enumeration;
 use crate::exact::{Goal, Maximum, Posterior, Question, Schedule, Solver};
 use crate::factor::{FactorGraph, ScaledTables};
 use crate::model::{Evidence, Model};
-use crate::sample::{self, Job};
+use crate::propagate::loopy;
+use crate::sample::{self, Estimate, Job, Proposal};
 use crate::simd::SimdLevel;
 use answer::Outcome;
 use bumpalo::Bump;
@@ -155,6 +156,13 @@ impl Engine {
         if graph.ln_scale == f64::NEG_INFINITY {
             return Ok(None);
         }
+        if algorithm == Algorithm::Loopy {
+            let Question::Marginals(targets) = question else {
+                return Err(Error::unsupported("lbp gives no joint table; use --method jt or importance"));
+            };
+            return Ok(loopy::propagate(&graph, self.method.tolerance, self.level, control)
+                .map(|beliefs| Outcome::propagated(&beliefs, targets)));
+        }
         if !algorithm.is_exact() && algorithm != Algorithm::Auto {
             return self.sample(algorithm, &graph, evidence, question, control).map(Some);
         }
@@ -171,9 +179,8 @@ impl Engine {
             Err(refusal)
                 if patience == Patience::Auto && !matches!(refusal, Refusal::Order(_)) && !control.is_cancelled() =>
             {
-                let sampler = if self.model.is_network() { Algorithm::Weighting } else { Algorithm::Gibbs };
-                let mut outcome = self.sample(sampler, &graph, evidence, question, control)?;
-                outcome.diagnostics.reason = Some(format!("chose {sampler}: {refusal}"));
+                let mut outcome = self.sample(Algorithm::Auto, &graph, evidence, question, control)?;
+                outcome.diagnostics.reason = Some(format!("chose {} by a pilot run: {refusal}", outcome.algorithm));
                 Ok(Some(outcome))
             }
             Err(refusal) => Err(refusal.into_error(control)),
@@ -214,19 +221,27 @@ impl Engine {
             tolerance,
             chains,
             max_table,
+            order: self.planner.given(),
             seed,
             level,
             control,
         };
-        let estimate = match algorithm {
-            Algorithm::Prior if !evidence.variables().is_empty() => {
-                return Err(Error::unsupported("prior sampling takes no evidence; use --method lw or rejection"));
+        let outcome = |algorithm, estimate: Result<Estimate>| Ok(Outcome::sampled(algorithm, estimate?));
+        match algorithm {
+            Algorithm::Prior if !evidence.is_empty() => {
+                Err(Error::unsupported("prior sampling takes no evidence; use --method lw or rejection"))
             }
-            Algorithm::Rejection => sample::rejection(&job)?,
-            Algorithm::Gibbs => sample::gibbs(&job)?,
-            _ => sample::likelihood_weighting(&job)?,
-        };
-        Ok(Outcome::sampled(algorithm, estimate))
+            Algorithm::Prior | Algorithm::Weighting => outcome(algorithm, sample::likelihood_weighting(&job)),
+            Algorithm::Rejection => outcome(algorithm, sample::rejection(&job)),
+            Algorithm::Importance => outcome(algorithm, sample::importance(&job)),
+            Algorithm::Gibbs => outcome(algorithm, sample::gibbs(&job)),
+            Algorithm::BlockedGibbs => outcome(algorithm, sample::blocked_gibbs(&job)),
+            // Independent samples give P(e) and surer error bars, so chains are for where the weights collapse.
+            _ => match Proposal::choose(&Job { control: &control.share(0.7), ..job })? {
+                proposal if proposal.is_promising() => outcome(Algorithm::Importance, proposal.run(&job)),
+                _ => outcome(Algorithm::BlockedGibbs, sample::blocked_gibbs(&job)),
+            },
+        }
     }
 
     fn maximum(&self, evidence: &Evidence, targets: &[u32], control: &Control) -> Result<Option<Maximum>> {

@@ -58,22 +58,27 @@ impl Planner {
         Ok(Self { heuristic: method.heuristic, given, memory: method.memory, compiled: OnceLock::new() })
     }
 
+    pub fn given(&self) -> Option<&[u32]> {
+        self.given.as_deref()
+    }
+
     /// Finds the order that all queries start from. Given a typical query and how many like it will follow, it
     /// searches for as long as they would repay.
     pub fn compile(&self, model: &Model, batch: Option<(&FactorGraph<'_>, f64)>, control: &Control) -> Option<&[u32]> {
         let search = || {
             let variables: Vec<u32> = (0..model.len() as u32).filter(|&var| model.cards()[var as usize] > 1).collect();
             let (problem, control) = (Problem::over(&variables, model.cards(), model.scopes()), control.share(0.2));
-            let (mut found, mut cost) = order::for_inference(&problem, None, 0.0, &control);
+            let (mut found, mut cost) = order::for_inference(&problem, None, 0.0, 0.0, &control);
             if let Some((typical, queries)) = batch {
                 let (_, reduced) = order::for_inference(
                     &Problem::over(&typical.free, typical.cards, &typical.scopes()),
                     None,
                     0.0,
+                    0.0,
                     &control,
                 );
                 let uses = queries * (reduced.log2_total - cost.log2_total).exp2();
-                (found, cost) = order::for_inference(&problem, Some(found), uses, &control);
+                (found, cost) = order::for_inference(&problem, Some(found), uses, order::AMPLE_STEPS, &control);
             }
             (cost.log2_total < LOG2_HOPELESS)
                 .then(|| found.into_iter().map(|vertex| variables[vertex as usize]).collect())
@@ -167,7 +172,8 @@ impl Planner {
             (_, Some(given)) if self.given.is_some() => vec![ending_with_last(given)],
             (Some(heuristic), _) => vec![by_rule(heuristic)],
             (None, start) => {
-                let searched = ending_with_last(order::for_inference(problem, start, 1.0, control).0);
+                let searched =
+                    ending_with_last(order::for_inference(problem, start, 1.0, order::AMPLE_STEPS, control).0);
                 [searched].into_iter().chain((!last.is_empty()).then(|| by_rule(Heuristic::WeightedMinFill))).collect()
             }
         };

@@ -8,6 +8,7 @@ mod tree;
 
 pub use schedule::{Goal, Schedule};
 pub use solve::Solver;
+pub use tree::Tree;
 
 /// What a method is asked for.
 #[derive(Clone, Copy)]

@@ -9,6 +9,8 @@ mod greedy;
 mod reduce;
 mod search;
 mod starts;
+#[cfg(test)]
+mod tests;
 mod tuner;
 mod window;
 
@@ -69,18 +71,20 @@ pub(crate) fn cliques(problem: &Problem, order: &[u32]) -> Result<Vec<(Vec<u32>,
     Ok(window::Tree::new(problem, order, 1 << 28).ok_or_else(refusal)?.cliques())
 }
 
+/// The most that an exact method spends on its order: a few seconds.
+pub(crate) const AMPLE_STEPS: f64 = 1e8;
+
 /// An order for `uses` exact queries, at least as good as `start`. Each round of search takes a fraction of the time
 /// that the queries would, so it stops once a better order could no longer repay it.
 pub(crate) fn for_inference(
     problem: &Problem,
     start: Option<Vec<u32>>,
     uses: f64,
+    most_steps: f64,
     control: &Control,
 ) -> (Vec<u32>, Cost) {
     /// Table entries that take as long as three steps of search.
     const ENTRIES_PER_STEP: f64 = 60.0;
-    /// A few seconds.
-    const MOST_STEPS: f64 = 1e8;
     /// No search has been seen to gain more than this, as a base-2 logarithm, over the cost that `auto` accepts.
     const LOG2_BEYOND_RESCUE: f64 = 56.0;
     let costed = |order: Vec<u32>| (Cost::of(problem, &order), order);
@@ -92,8 +96,8 @@ pub(crate) fn for_inference(
     let ((mut cost, mut order), mut spent) = (start.map(costed).into_iter().fold(costed(first.order), cheaper), 0.0);
     for seed in 0.. {
         let least = 200.0 * problem.len() as f64;
-        let worth = (cost.log2_total.exp2() * uses / ENTRIES_PER_STEP).min(MOST_STEPS) - spent;
-        let hope = LOG2_BEYOND_RESCUE - if spent > 0.1 * MOST_STEPS { 16.0 } else { 0.0 };
+        let worth = (cost.log2_total.exp2() * uses / ENTRIES_PER_STEP).min(most_steps) - spent;
+        let hope = LOG2_BEYOND_RESCUE - if spent > 0.1 * AMPLE_STEPS { 16.0 } else { 0.0 };
         if worth < least.max(spent / 2.0) || cost.log2_total > hope || control.should_stop() {
             break;
         }

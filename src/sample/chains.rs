@@ -18,6 +18,7 @@ const AMPLE_SWEEPS: u64 = 2000;
 /// Burn-in is a tenth of the sweeps, within these bounds.
 const LEAST_BURN_IN: u64 = 200;
 const MOST_BURN_IN: u64 = 20_000;
+const SLOW_SWEEP: usize = 8000;
 const MOST_SWEEPS: u64 = u32::MAX as u64;
 /// With fewer chains than this, their spread says too little by itself.
 const FEW_CHAINS: usize = 16;
@@ -45,19 +46,23 @@ pub struct Summary {
     /// The worst over all states.
     pub r_hat: f64,
     pub effective_samples: f64,
+    /// Chains in which no variable ever changed, though others were in other states.
+    pub frozen: usize,
 }
 
 fn default_chains(job: &Job<'_>, plan: &Plan) -> usize {
     let wanted = match job.fixed_samples() {
         Some(samples) => (samples / AMPLE_SWEEPS).clamp((samples / 250).clamp(4, LANES as u64), 4096),
         None if job.tolerance.is_some() => 256,
-        None => 128 * rayon::current_num_threads().max(2) as u64,
+        // Slow sweeps call for fewer chains, so that each is still long.
+        None => (if plan.weight() > SLOW_SWEEP { 32 } else { 128 }) * rayon::current_num_threads().max(2) as u64,
     };
     let room = ((1 << 22) / (plan.cells + plan.slots)).max(LANES);
     1 << room.min(wanted as usize).ilog2()
 }
 
-pub fn estimate(job: &Job<'_>, plan: &Plan) -> Result<Estimate> {
+/// `remedy` is what to try if these chains mix badly.
+pub fn estimate(job: &Job<'_>, plan: &Plan, remedy: &str) -> Result<Estimate> {
     let chains = job.chains.unwrap_or_else(|| default_chains(job, plan));
     let sweeps = job.fixed_samples().map(|samples| samples.div_ceil(chains as u64));
     if chains.saturating_mul(plan.cells + plan.slots) > 1 << 30 || sweeps > Some(MOST_SWEEPS) {
@@ -82,7 +87,7 @@ pub fn estimate(job: &Job<'_>, plan: &Plan) -> Result<Estimate> {
         summary = ensemble.summary();
     }
     let samples = ensemble.length() * chains as u64;
-    let mut warnings = diagnose::chains(&summary);
+    let mut warnings = diagnose::chains(&summary, chains, remedy);
     warnings.extend(diagnose::budget(job, samples, &summary.standard_errors));
     let statistics = Statistics {
         samples,
@@ -168,9 +173,14 @@ impl<'a> Ensemble<'a> {
 
     fn summary(&self) -> Summary {
         let samples = (self.length() * self.chains as u64) as f64;
-        let mut summary =
-            Summary { probabilities: Vec::new(), standard_errors: Vec::new(), r_hat: 1.0, effective_samples: samples };
-        let (mut counter, mut counts) = (0, Vec::new());
+        let mut summary = Summary {
+            probabilities: Vec::new(),
+            standard_errors: Vec::new(),
+            r_hat: 1.0,
+            effective_samples: samples,
+            frozen: 0,
+        };
+        let (mut counter, mut counts, mut moved) = (0, Vec::new(), vec![false; self.chains]);
         for size in self.job.question.sizes(self.job.model.cards()) {
             let mut last = vec![self.lengths; self.chains];
             for _ in 1..size {
@@ -178,9 +188,17 @@ impl<'a> Ensemble<'a> {
                 counts.extend(self.groups.iter().flat_map(|group| group.counts(counter)));
                 last.iter_mut().zip(&counts).for_each(|(left, count)| *left = [left[0] - count[0], left[1] - count[1]]);
                 summary.add_state(&counts, self.lengths);
+                moved
+                    .iter_mut()
+                    .zip(&counts)
+                    .for_each(|(moved, count)| *moved |= !(count[0] + count[1]).is_multiple_of(self.length()));
                 counter += 1;
             }
             summary.add_state(&last, self.lengths);
+        }
+        // Only counted variables can be seen to move.
+        if summary.r_hat > 1.0 && self.job.question.variables().len() == self.job.graph.free.len() {
+            summary.frozen = moved.iter().filter(|moved| !**moved).count();
         }
         summary
     }

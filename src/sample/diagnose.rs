@@ -3,26 +3,68 @@
 use super::Job;
 use super::chains::Summary;
 use super::moments::Moments;
+use crate::propagate::Support;
 use crate::warning::Warning;
 
 /// Below this, standard errors are themselves too noisy to trust.
 const LEAST_EFFECTIVE: f64 = 200.0;
+/// Very uneven weights need more, since the heaviest may not have been seen yet.
+const LEAST_UNEVEN: f64 = 1500.0;
 const MOST_R_HAT: f64 = 1.05;
+/// Past this Pareto shape, the mean of the weights converges too slowly to use (Vehtari and others, 2024).
+const MOST_TAIL_SHAPE: f64 = 0.7;
+/// A tail matters only while one sample holds this share of all the weight.
+const WEIGHTY_SHARE: f64 = 0.002;
 
-fn low_ess(effective: f64, remedy: &str) -> Option<Warning> {
-    let message = || format!("the samples are worth only {effective:.0} independent ones, too few to trust; {remedy}");
-    (effective < LEAST_EFFECTIVE).then(|| Warning::new("low-ess", message()))
+fn low_ess(effective: f64, least: f64, remedy: &str) -> Option<Warning> {
+    let message = || {
+        format!(
+            "the samples are worth only {effective:.0} independent ones, too few to trust; draw more, or try {remedy}"
+        )
+    };
+    (effective < least).then(|| Warning::new("low-ess", message()))
 }
 
-pub fn weights(moments: &Moments) -> Vec<Warning> {
-    low_ess(moments.effective_samples(), "draw more, or try --method jt").into_iter().collect()
+pub fn weights(moments: &Moments, remedy: &str) -> Vec<Warning> {
+    let effective = moments.effective_samples();
+    let shape =
+        moments.tail_shape().filter(|&shape| shape > MOST_TAIL_SHAPE && moments.largest_share() > WEIGHTY_SHARE);
+    let heavy = shape.map(|shape| {
+        Warning::new(
+            "heavy-tail",
+            format!(
+                "a few samples hold much of the weight (Pareto shape {shape:.1}), so more may be unseen; try {remedy}"
+            ),
+        )
+    });
+    low_ess(effective, if 20.0 * effective < moments.positive as f64 { LEAST_UNEVEN } else { LEAST_EFFECTIVE }, remedy)
+        .into_iter()
+        .chain(heavy)
+        .collect()
 }
 
-pub fn chains(summary: &Summary) -> Vec<Warning> {
-    let message =
-        || format!("the chains disagree (split R-hat {:.2}); run them longer, or try --method jt", summary.r_hat);
-    let disagreement = (summary.r_hat > MOST_R_HAT).then(|| Warning::new("high-r-hat", message()));
-    disagreement.into_iter().chain(low_ess(summary.effective_samples, "run the chains longer")).collect()
+pub fn chains(summary: &Summary, chains: usize, remedy: &str) -> Vec<Warning> {
+    let Summary { r_hat, frozen, .. } = summary;
+    let disagreement = (*r_hat > MOST_R_HAT)
+        .then(|| Warning::new("high-r-hat", format!("the chains disagree (split R-hat {r_hat:.2}); try {remedy}")));
+    let stillness = (*frozen > 0)
+        .then(|| Warning::new("stuck-chains", format!("{frozen} of {chains} chains never moved; try {remedy}")));
+    disagreement
+        .into_iter()
+        .chain(stillness)
+        .chain(low_ess(summary.effective_samples, LEAST_EFFECTIVE, remedy))
+        .collect()
+}
+
+/// For a chain that changes one variable at a time.
+pub fn zeros(job: &Job<'_>, remedy: &str) -> Option<Warning> {
+    let scope = Support::new(job.graph).split_table()?;
+    let names: Vec<_> = scope.iter().map(|axis| job.model.names().name(axis.var as usize)).collect();
+    let message = format!(
+        "zeros in the table over {} leave states that no one-variable move connects, so the answer depends on the starts; try {remedy}",
+        names.join(", ")
+    );
+    Some(Warning::new("zeros-split-chain", message))
 }
 
 /// Says so where a run ended short of what was asked.

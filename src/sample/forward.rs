@@ -10,11 +10,11 @@ use bumpalo::Bump;
 
 /// Without evidence this is prior sampling.
 pub fn likelihood_weighting(job: &Job<'_>) -> Result<Estimate> {
-    weighted::estimate(job, &with_tallies(job, weighting_head(job))?)
+    weighted::estimate(job, &with_tallies(job, weighting_head(job))?, "--method importance or jt")
 }
 
 pub fn rejection(job: &Job<'_>) -> Result<Estimate> {
-    weighted::estimate(job, &with_tallies(job, rejection_head(job))?)
+    weighted::estimate(job, &with_tallies(job, rejection_head(job))?, "--method lw, importance or jt")
 }
 
 /// The steps that fix a sample's weight, and the variables that they draw.

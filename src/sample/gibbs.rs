@@ -1,11 +1,13 @@
 //! Single-site Gibbs sampling: each variable in turn is drawn given all the others.
 
 use super::plan::PlanBuilder;
-use super::{Estimate, Job, chains};
+use super::{Estimate, Job, chains, diagnose};
 use crate::error::Result;
 use crate::exact::Question;
 use crate::factor::Factor;
 use bumpalo::Bump;
+
+const REMEDY: &str = "--method blocked-gibbs or importance";
 
 pub fn gibbs(job: &Job<'_>) -> Result<Estimate> {
     let (graph, arena, firsts) = (job.graph, Bump::new(), job.first_cells(1)?);
@@ -21,5 +23,7 @@ pub fn gibbs(job: &Job<'_>) -> Result<Estimate> {
         let slot = builder.combine(targets);
         builder.count(slot, 0);
     }
-    chains::estimate(job, &builder.finish())
+    let mut estimate = chains::estimate(job, &builder.finish(), REMEDY)?;
+    estimate.warnings.extend(diagnose::zeros(job, REMEDY));
+    Ok(estimate)
 }

@@ -1,27 +1,33 @@
 //! Sampling: each method compiles a [plan](plan), which the [kernel] runs over blocks of lanes.
 
+mod blocked;
 mod chains;
 mod dataset;
 mod diagnose;
 mod forward;
 mod gibbs;
+mod importance;
 mod kernel;
 mod moments;
 mod plan;
 mod starts;
 mod weighted;
 
+pub use blocked::blocked_gibbs;
 pub use dataset::Dataset;
 pub use forward::{likelihood_weighting, rejection};
 pub use gibbs::gibbs;
+pub use importance::{Proposal, importance};
 
 use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exact::Question;
 use crate::factor::{FactorGraph, ScaledTables};
 use crate::model::{Evidence, Model};
+use crate::order::{self, Problem};
 use crate::simd::SimdLevel;
 use crate::warning::Warning;
+use bumpalo::Bump;
 
 /// One query, and how to sample it.
 #[derive(Clone, Copy)]
@@ -36,6 +42,8 @@ pub struct Job<'a> {
     pub tolerance: Option<f64>,
     pub chains: Option<usize>,
     pub max_table: usize,
+    /// An elimination order that the user chose.
+    pub order: Option<&'a [u32]>,
     pub seed: u64,
     pub level: SimdLevel,
     pub control: &'a Control,
@@ -57,6 +65,8 @@ pub struct Statistics {
     /// Samples of positive weight.
     pub accepted: Option<u64>,
     pub ln_total_error: Option<f64>,
+    pub ln_upper_bound: Option<f64>,
+    pub proposal: Option<String>,
     pub r_hat: Option<f64>,
     pub chains: Option<usize>,
     pub burn_in: Option<u64>,
@@ -67,6 +77,40 @@ pub struct Statistics {
 const MOST_DRAWS: f64 = (1u64 << 39) as f64;
 
 impl Job<'_> {
+    /// The part of the model that the evidence bears on: in a network, its ancestors.
+    fn core<'b>(&'b self, arena: &'b Bump) -> FactorGraph<'b> {
+        FactorGraph::new(self.model, self.tables, self.evidence, Some(&[]), arena)
+    }
+
+    /// An elimination order of the variables of `graph`.
+    fn order(&self, graph: &FactorGraph<'_>, steps: f64, control: &Control) -> Vec<u32> {
+        let given = self
+            .order
+            .map(|order| order.iter().copied().filter(|var| graph.free.binary_search(var).is_ok()).collect::<Vec<_>>());
+        given.filter(|order| order.len() == graph.free.len()).unwrap_or_else(|| {
+            // A table entry costs a sampler many times what it costs one exact query.
+            let (found, _) = order::for_inference(
+                &Problem::over(&graph.free, graph.cards, &graph.scopes()),
+                None,
+                30.0,
+                steps,
+                control,
+            );
+            found.into_iter().map(|vertex| graph.free[vertex as usize]).collect()
+        })
+    }
+
+    /// Refuses a cap on tables that cannot hold even one variable.
+    fn require_room(&self, method: &str) -> Result<()> {
+        let widest = self.graph.free.iter().map(|&var| (self.graph.cards[var as usize] as usize, var)).max();
+        let Some((states, var)) = widest.filter(|widest| widest.0 > self.max_table) else { return Ok(()) };
+        let name = self.model.names().name(var as usize);
+        Err(Error::limit(format!(
+            "{method} needs --max-table {states} or more, for the {states} states of `{name}`; the limit given is {}",
+            self.max_table
+        )))
+    }
+
     /// The samples to draw, where that is known in advance. By default a million, or fewer for a very large model.
     fn fixed_samples(&self) -> Option<u64> {
         let is_open = self.tolerance.is_some() || self.control.time_left().is_some();

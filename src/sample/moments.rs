@@ -1,10 +1,12 @@
 //! Sums over blocks of weighted samples. Standard errors come from the spread between blocks, at no cost a sample.
 
 use super::kernel::{BlockWeight, QUANTUM_EXPONENT};
+use smallvec::SmallVec;
 use std::f64::consts::LN_2;
 
 /// With fewer blocks than this, their spread says too little by itself.
 const FEW_BLOCKS: u64 = 16;
+const PEAKS: usize = 31;
 
 #[derive(Clone)]
 pub struct Moments {
@@ -16,6 +18,8 @@ pub struct Moments {
     sum: f64,
     sum_of_squares: f64,
     largest: f64,
+    /// The largest of the blocks' largest weights, as base-2 logarithms, descending.
+    peaks: SmallVec<[f64; PEAKS + 1]>,
     /// Over blocks, for each cell and last for the whole block: its weight, the square of that, and its product with
     /// the whole block's.
     firsts: Vec<f64>,
@@ -39,6 +43,7 @@ impl Moments {
             sum: 0.0,
             sum_of_squares: 0.0,
             largest: 0.0,
+            peaks: SmallVec::new(),
             firsts,
             seconds,
             crosses,
@@ -68,6 +73,7 @@ impl Moments {
         self.sum += block.sum * unit;
         self.sum_of_squares += block.sum_of_squares * unit * unit;
         self.largest = self.largest.max(f64::from(block.largest) * unit);
+        self.add_peak(f64::from(block.exponent) + f64::from(block.largest).log2());
         let quantum = unit * power_of_two(-i64::from(QUANTUM_EXPONENT));
         let whole = f64::from(block.quanta) * quantum;
         let mut add = |from: usize, quanta: &[u32]| {
@@ -92,10 +98,26 @@ impl Moments {
         let add = |sums: &mut [f64], parts: &[f64], unit: f64| {
             sums.iter_mut().zip(parts).for_each(|(sum, part)| *sum += part * unit)
         };
+        other.peaks.iter().for_each(|&peak| self.add_peak(peak));
         add(&mut self.firsts, &other.firsts, unit);
         add(&mut self.seconds, &other.seconds, unit * unit);
         add(&mut self.crosses, &other.crosses, unit * unit);
         self
+    }
+
+    fn add_peak(&mut self, peak: f64) {
+        self.peaks.insert(self.peaks.partition_point(|&other| other >= peak), peak);
+        self.peaks.truncate(PEAKS);
+    }
+
+    /// Hill's estimate of the Pareto shape of the largest weights. The tail of block maxima is that of the weights.
+    pub fn tail_shape(&self) -> Option<f64> {
+        let (base, above) = self.peaks[..self.peaks.len().min(self.blocks as usize / 4)].split_last()?;
+        (above.len() >= 5).then(|| above.iter().map(|peak| peak - base).sum::<f64>() * LN_2 / above.len() as f64)
+    }
+
+    pub fn largest_share(&self) -> f64 {
+        self.largest / self.sum
     }
 
     /// Kish's effective sample size.

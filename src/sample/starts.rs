@@ -1,21 +1,25 @@
 //! Scattered states of positive probability, for chains to start from.
 
 use super::forward::{Head, downstream, draw_own, weighting_head};
+use super::importance::mini_bucket_head;
 use super::kernel::Machine;
 use super::plan::PlanBuilder;
 use super::{Job, weighted};
 use crate::error::Result;
 use crate::graph::Lists;
 use crate::order::positions;
-use crate::propagate::{Search, Support};
+use crate::propagate::{Partition, Search, Support};
 use crate::rng::{Purpose, stream};
 use bumpalo::Bump;
 
-/// Budgets, in draws of one variable and in table entries: each about a twentieth of a second.
-const PROPOSAL_DRAWS: usize = 1 << 27;
+/// Budgets, in draws of one variable and in table entries: each a few hundredths of a second.
+const PROPOSAL_DRAWS: usize = 1 << 25;
 const SEARCH_WORK: u64 = 1 << 23;
 /// The search for the very first state gets this much, since the alternative is to refuse.
 const DESPERATE_WORK: u64 = 1 << 30;
+/// The mini-bucket proposal for starts has tables of this size, on models up to this many variables.
+const GUIDE_TABLE: usize = 512;
+const MOST_GUIDED: usize = 50_000;
 /// With this many different starts, chains share them rather than pay for a search.
 const ENOUGH: usize = 32;
 
@@ -25,7 +29,26 @@ pub struct Starts(Lists<u16>);
 impl Starts {
     pub fn find(job: &Job<'_>, wanted: usize) -> Result<Self> {
         let mut starts = Self(Lists::default());
-        starts.propose(job, if job.model.is_network() { weighting_head(job) } else { sequential_head(job) }, wanted);
+        let arena = Bump::new();
+        let core = job.core(&arena);
+        // Half start near the posterior and half from the prior or local tables alone: if the chains cannot move
+        // between the two, they disagree, and the diagnostics see it.
+        if !core.free.is_empty() && core.free.len() <= MOST_GUIDED {
+            let control = job.control.share(0.1);
+            let partition = Partition::new(&core, &job.order(&core, 0.0, &control), job.max_table.min(GUIDE_TABLE));
+            if let Some((head, _)) = mini_bucket_head(job, &core, &partition, 1, &control) {
+                starts.propose(job, head, wanted, 1);
+            }
+        }
+        let guided = std::mem::take(&mut starts.0);
+        starts.propose(
+            job,
+            if job.model.is_network() { weighting_head(job) } else { sequential_head(job) },
+            wanted - guided.len().min(wanted / 2),
+            2,
+        );
+        let room = wanted - starts.0.len();
+        guided.iter().take(room).for_each(|start| starts.0.push(start.iter().copied()));
         starts.search(job, wanted.min(ENOUGH));
         if starts.0.len() == 0 {
             return Err(job.nothing_found(
@@ -42,7 +65,7 @@ impl Starts {
     }
 
     /// Keeps the samples of positive weight, however small: they should be more scattered than the posterior.
-    fn propose(&mut self, job: &Job<'_>, Head { mut builder, drawn }: Head, wanted: usize) {
+    fn propose(&mut self, job: &Job<'_>, Head { mut builder, drawn }: Head, wanted: usize, attempt: u64) {
         let fixed = job.evidence.fixed(job.model);
         downstream(job, &drawn).into_iter().for_each(|var| draw_own(&mut builder, job.model, &fixed, var));
         let (plan, control) = (builder.finish(), job.control.share(0.1));
@@ -52,7 +75,7 @@ impl Starts {
             if self.0.len() >= wanted || (block > 0 && control.should_stop()) {
                 return;
             }
-            machine.begin_block(stream(job.seed, Purpose::Start, block as u64), lanes);
+            machine.begin_block(stream(job.seed, Purpose::Start, attempt << 32 | block as u64), lanes);
             machine.run(&plan.steps);
             for lane in (0..lanes).filter(|&lane| machine.has_weight(lane)).take(wanted - self.0.len()) {
                 self.0.push(job.graph.free.iter().map(|&var| machine.state(var, lane)));

@@ -42,12 +42,13 @@ pub fn most_lanes(plan: &Plan) -> u64 {
     }
 }
 
-pub fn estimate(job: &Job<'_>, plan: &Plan) -> Result<Estimate> {
+/// `remedy` is what to try if this plan fails.
+pub fn estimate(job: &Job<'_>, plan: &Plan, remedy: &str) -> Result<Estimate> {
     let runner = Runner::new(job, plan, Purpose::Block, job.fixed_samples().unwrap_or(ENDLESS));
     let moments = if job.tolerance.is_some() { runner.until_tolerance() } else { runner.all() };
     if moments.positive == 0 {
         let what = format!("none of {} samples agreed with the evidence", moments.samples);
-        return Err(job.nothing_found(&what, "--method jt for an exact answer, or gibbs"));
+        return Err(job.nothing_found(&what, remedy));
     }
     let (probabilities, standard_errors): (Vec<f64>, Vec<f64>) = moments.shares().unzip();
     let statistics = Statistics {
@@ -57,7 +58,7 @@ pub fn estimate(job: &Job<'_>, plan: &Plan) -> Result<Estimate> {
         ln_total_error: Some(moments.ln_mean_weight_error()),
         ..Statistics::default()
     };
-    let mut warnings = diagnose::weights(&moments);
+    let mut warnings = diagnose::weights(&moments, remedy);
     warnings.extend(diagnose::budget(job, moments.samples, &standard_errors));
     Ok(Estimate {
         probabilities,

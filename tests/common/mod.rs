@@ -135,3 +135,22 @@ pub fn read(path: &Path) -> String {
         std::io::read_to_string(flate2::read::GzDecoder::new(file)).unwrap()
     })
 }
+
+/// Within six standard errors, or what a few effective samples could move.
+pub fn assert_near(found: &Answer, truth: &Answer) {
+    let slack = 8.0 / found.diagnostics().effective_samples().unwrap();
+    for (variable, row) in found.marginals() {
+        let (errors, exact) = (found.standard_errors(variable).unwrap().unwrap(), truth.marginal(variable).unwrap());
+        for ((p, error), exact) in row.iter().zip(errors).zip(exact) {
+            assert!(
+                (p - exact).abs() <= 6.0 * error + slack,
+                "{} gave {p} ± {error} for {exact} in {variable}",
+                found.method()
+            );
+            assert!(*exact > 0.0 || *p == 0.0, "{} drew an impossible state of {variable}", found.method());
+        }
+    }
+    if let Some(ln_evidence) = found.ln_evidence() {
+        assert!((ln_evidence - truth.ln_evidence().unwrap()).abs() <= 6.0 * (slack / 8.0).sqrt(), "{}", found.method());
+    }
+}

@@ -1,5 +1,6 @@
 //! The machine that runs a plan over one block of lanes. It knows plans, and nothing of models or methods.
 
+mod block;
 mod draw;
 mod product;
 mod rows;
@@ -21,6 +22,7 @@ pub struct Machine {
     /// Row numbers: one run of vectors for each table of the step in hand.
     rows: Vec<Words>,
     scores: Vec<Floats>,
+    block_cells: Vec<block::Cell>,
     weights: Weights,
     /// What `Tally` steps add into.
     pub cells: Vec<u32>,
@@ -99,6 +101,7 @@ impl Machine {
             random: Random { wide: WideRng::new(&mut stream), fine: stream, doubts: vec![Doubt::default(); vectors] },
             rows: vec![Words::default(); vectors],
             scores: Vec::new(),
+            block_cells: Vec::new(),
             weights: Weights::new(vectors),
             cells: vec![0; if counts { 0 } else { plan.cells }],
             counters: vec![Words::default(); if counts { plan.cells * vectors } else { 0 }],
@@ -163,6 +166,7 @@ impl Kernel for Steps<'_> {
                     rows::number(s, &machine.states, row, &mut machine.rows[..vectors]);
                     machine.states.of_mut(*out).copy_from_slice(&machine.rows[..vectors]);
                 }
+                Step::Block(block) => block::run(machine, block),
                 Step::Settle => machine.weights.settle(s, &mut machine.random.wide),
                 Step::Tally { slot, card, first } => {
                     let cells = &mut machine.cells[*first..][..*card as usize];

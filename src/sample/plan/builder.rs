@@ -1,7 +1,7 @@
 //! From tables to steps.
 
 use super::draw::{GATHER_COST, threshold_cost};
-use super::{DrawTable, MOST_ROWS, Plan, Product, Row, Step, Term};
+use super::{Block, DrawTable, MOST_ROWS, Plan, Product, Row, Step, Term};
 use crate::factor::{Factor, dense_axes, log_product, volume};
 use bumpalo::Bump;
 use smallvec::SmallVec;
@@ -174,6 +174,10 @@ impl PlanBuilder {
         let out = self.new_slot(self.rows(variables));
         self.steps.push(Step::Combine { row: self.row(variables), out });
         out
+    }
+
+    pub fn draw_block(&mut self, block: Block) {
+        self.steps.push(Step::Block(Box::new(block)));
     }
 
     pub fn settle(&mut self) {

@@ -2,10 +2,12 @@
 //!
 //! Steps read and write *slots*, each holding one state a lane. Until [`Plan::reuse_slots`], slot `i` is variable `i`.
 
+mod block;
 mod builder;
 mod draw;
 mod product;
 
+pub use block::{Block, Bucket};
 pub use builder::PlanBuilder;
 pub use draw::{Alias, DrawTable, cumulative, pick};
 pub use product::{Product, SCORE_EXPONENT};
@@ -29,6 +31,8 @@ pub enum Step {
     Draw { row: Row, table: DrawTable, out: u32 },
     /// Draws a state from a product of tables, multiplies the weight by the product's total, or both.
     Product(Box<Product>),
+    /// Draws several variables together, given all others.
+    Block(Box<Block>),
     /// Stores a row number as if it were a state, so that joint states can be tallied.
     Combine { row: Row, out: u32 },
     /// Ends the weighing: turns the block's weights into the integers that `Tally` adds.
@@ -62,6 +66,7 @@ impl Step {
             }
             Self::Tally { slot, .. } | Self::Count { slot, .. } => visit(slot),
             Self::Settle => {}
+            Self::Block(_) => unreachable!("blocks belong to chains, whose variables keep their slots"),
         }
     }
 }
@@ -71,6 +76,9 @@ impl Plan {
     pub fn weight(&self) -> usize {
         let weight = |step: &Step| match step {
             Step::Product(product) => 1 + product.card * product.factors.len() / 2,
+            Step::Block(block) => {
+                block.buckets.iter().map(|bucket| 30 + bucket.operands.len() + bucket.entries.len()).sum()
+            }
             _ => 1,
         };
         self.steps.iter().map(weight).sum()

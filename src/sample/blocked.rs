@@ -1,0 +1,187 @@
+//! Blocked Gibbs sampling: large sets of variables are drawn together, exactly, given the rest.
+//!
+//! Each block is the whole model less a few variables, enough for its buckets to fit the cap. Successive blocks leave
+//! out different ones, and spare the tables with zeros or near-zeros that no block has yet held whole, since those are
+//! what trap a chain. In a network, variables with no observed descendant are drawn forward after each sweep.
+
+use super::forward::{downstream, draw_own};
+use super::plan::{Block, PlanBuilder};
+use super::{Estimate, Job, chains};
+use crate::error::Result;
+use crate::exact::{Question, Tree};
+use crate::factor::{Factor, FactorGraph};
+use crate::graph::Lists;
+use crate::rng::{Purpose, Stream, stream};
+use bumpalo::Bump;
+use rand::RngExt;
+
+/// Every chain fills in its own tables, so past this size the slower sweeps cost more than the mixing gains.
+const LARGEST_TABLE: usize = 1024;
+const BLOCKS: std::ops::Range<usize> = 4..10;
+/// A table whose entries differ by more than this, as a log, couples its variables tightly.
+const LN_TIGHT: f64 = 4.0;
+const ORDER_STEPS: f64 = 1e6;
+/// The default run, in plain draws: a few seconds.
+const DEFAULT_DRAWS: u64 = 1 << 34;
+
+pub fn blocked_gibbs(job: &Job<'_>) -> Result<Estimate> {
+    job.require_room("blocked-gibbs")?;
+    let (arena, firsts) = (Bump::new(), job.first_cells(1)?);
+    let graph = job.core(&arena);
+    let logs: Vec<Factor<'_>> = graph.factors.iter().map(|table| table.logs(&arena)).collect();
+    let order = job.order(&graph, ORDER_STEPS, &job.control.share(0.05));
+    let most_states = graph.free.iter().map(|&var| graph.cards[var as usize] as usize).max().unwrap_or(1);
+    let cap = job.max_table.min(LARGEST_TABLE.max(most_states)) as f64;
+    let mut builder = PlanBuilder::new(graph.cards, job.max_table);
+    let mut chooser = Chooser::new(&graph, &logs, order, cap);
+    let (rng, choosing) = (&mut stream(job.seed, Purpose::Pilot, 0), job.control.share(0.15));
+    for number in 0..BLOCKS.end {
+        if (number >= BLOCKS.start && chooser.is_covered()) || (number > 0 && choosing.should_stop()) {
+            break;
+        }
+        let (members, tree) = chooser.large_block(rng);
+        builder.draw_block(Block::new(&tree, &logs, graph.cards));
+        if members == graph.free.len() {
+            break;
+        }
+    }
+    let tables_of = graph.scopes().transposed(graph.cards.len());
+    let tables_around = |variables: &[u32]| {
+        let mut tables: Vec<u32> = variables.iter().flat_map(|&var| &tables_of[var as usize]).copied().collect();
+        tables.sort_unstable();
+        tables.dedup();
+        tables.into_iter().map(|table| logs[table as usize]).collect::<Vec<_>>()
+    };
+    for scope in chooser.uncovered_scopes() {
+        let tables = tables_around(&scope);
+        builder.draw_block(Block::new(
+            &tree_within(tables.iter().map(Factor::scope), graph.cards, &scope),
+            &tables,
+            graph.cards,
+        ));
+    }
+    for &var in graph.free.iter().filter(|&&var| chooser.times_in[var as usize] == 0) {
+        builder.draw_product(var, &tables_around(&[var]), false);
+    }
+    let fixed = job.evidence.fixed(job.model);
+    downstream(job, &graph.free).into_iter().for_each(|var| draw_own(&mut builder, job.model, &fixed, var));
+    job.graph.free.iter().for_each(|&var| _ = firsts[var as usize].map(|first| builder.count(var, first)));
+    if let Question::Joint(targets) = job.question {
+        let slot = builder.combine(targets);
+        builder.count(slot, 0);
+    }
+    let plan = builder.finish();
+    let samples = job
+        .samples
+        .or(job.fixed_samples().map(|samples| samples.min(DEFAULT_DRAWS / plan.weight().max(1) as u64).max(4096)));
+    chains::estimate(&Job { samples, ..*job }, &plan, "a larger --max-table, more --time, or --method importance")
+}
+
+/// The bucket tree of `members`, in that order, with all other variables held fixed.
+fn tree_within<S: Iterator<Item = u32>>(
+    scopes: impl ExactSizeIterator<Item = S>,
+    cards: &[u32],
+    members: &[u32],
+) -> Tree {
+    let place = &crate::order::positions(cards.len(), members);
+    Tree::new(
+        scopes.map(|scope| scope.filter(|&var| place[var as usize] != crate::order::ABSENT)),
+        cards,
+        members,
+        members.len(),
+        false,
+    )
+}
+
+struct Chooser<'a> {
+    cards: &'a [u32],
+    scopes: Lists,
+    order: Vec<u32>,
+    cap: f64,
+    /// The tight tables that fit the cap and that no block has held whole.
+    uncovered: Vec<usize>,
+    tight_tables: Vec<u32>,
+    times_in: Vec<u32>,
+    times_out: Vec<i32>,
+}
+
+impl<'a> Chooser<'a> {
+    fn new(graph: &FactorGraph<'a>, logs: &[Factor<'_>], order: Vec<u32>, cap: f64) -> Self {
+        let (count, scopes) = (graph.cards.len(), graph.scopes());
+        let is_tight = |table: &Factor<'_>| {
+            let (mut least, mut most) = (f64::INFINITY, f64::NEG_INFINITY);
+            table.for_each(&mut |log| (least, most) = (least.min(log), most.max(log)));
+            table.axes.len() > 1 && most - least > LN_TIGHT
+        };
+        let (mut uncovered, mut tight_tables): (Vec<usize>, _) =
+            ((0..logs.len()).filter(|&table| is_tight(&logs[table])).collect(), vec![0; count]);
+        uncovered.iter().flat_map(|&table| &scopes[table]).for_each(|&var| tight_tables[var as usize] += 1);
+        uncovered.retain(|&table| crate::factor::volume(logs[table].axes) as f64 <= cap);
+        Self {
+            cards: graph.cards,
+            scopes,
+            order,
+            cap,
+            uncovered,
+            tight_tables,
+            times_in: vec![0; count],
+            times_out: vec![0; count],
+        }
+    }
+
+    fn is_covered(&self) -> bool {
+        self.uncovered.is_empty() && self.order.iter().all(|&var| self.times_in[var as usize] > 0)
+    }
+
+    /// The number of variables in the next block, and its tree.
+    fn large_block(&mut self, rng: &mut Stream) -> (usize, Tree) {
+        let reluctance = |var: usize| {
+            f64::from(1 + self.tight_tables[var]).sqrt() * 4f64.powi(self.times_out[var]) * rng.random_range(1.0..2.0)
+        };
+        let mut reluctances: Vec<f64> = (0..self.cards.len()).map(reluctance).collect();
+        if self.times_out.iter().any(|&times| times > 0) {
+            self.uncovered
+                .iter()
+                .flat_map(|&table| &self.scopes[table])
+                .for_each(|&var| reluctances[var as usize] *= 2.0);
+        }
+        let (mut members, mut is_out) = (self.order.clone(), vec![false; self.cards.len()]);
+        loop {
+            let tree = tree_within(self.scopes.iter().map(|scope| scope.iter().copied()), self.cards, &members);
+            let mut relief = vec![0.0; self.cards.len()];
+            for (id, cluster) in tree.clusters.iter().enumerate().filter(|(_, cluster)| cluster.size > self.cap) {
+                let excess = (cluster.size / self.cap).ln().min(700.0);
+                tree.variables(id)
+                    .iter()
+                    .for_each(|&var| relief[var as usize] += excess * f64::from(self.cards[var as usize]).ln());
+            }
+            let mut candidates: Vec<(f64, u32)> = members
+                .iter()
+                .map(|&var| (relief[var as usize] / reluctances[var as usize], var))
+                .filter(|c| c.0 > 0.0)
+                .collect();
+            if candidates.is_empty() {
+                self.order.iter().for_each(|&var| {
+                    if is_out[var as usize] {
+                        self.times_out[var as usize] += 1
+                    } else {
+                        self.times_in[var as usize] += 1
+                    }
+                });
+                self.uncovered.retain(|&table| self.scopes[table].iter().any(|&var| is_out[var as usize]));
+                return (members.len(), tree);
+            }
+            // One at a time is best, but a large model cannot afford a new tree for each.
+            let count = 1 + candidates.len() / if members.len() > 5000 { 8 } else { 100 };
+            candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
+            candidates[..count].iter().for_each(|&(_, var)| is_out[var as usize] = true);
+            members.retain(|&var| !is_out[var as usize]);
+        }
+    }
+
+    /// Small blocks for the tight tables that the large ones missed.
+    fn uncovered_scopes(&self) -> impl Iterator<Item = Vec<u32>> {
+        const MOST: usize = 256;
+        self.uncovered.iter().take(MOST).map(|&table| self.scopes[table].to_vec())
+    }
+}
