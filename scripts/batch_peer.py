@@ -4,13 +4,13 @@ Our time is the whole command's, loading and CSV included. pyAgrum's covers only
 """
 
 import csv
+import importlib
 import random
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import corpus
-import pyagrum  # type: ignore
 
 # Enough cases for our run to last about half a second.
 NETWORKS = {
@@ -59,6 +59,7 @@ def compare(name: str, folder: Path) -> Comparison:
     ]
     ours = corpus.run("query", corpus.network(name), *flags)
     (folder / "model.bif").write_text(corpus.read_text(corpus.network(name)))
+    pyagrum = importlib.import_module("pyagrum")
     pyagrum.setNumberOfThreads(1)
     network = pyagrum.loadBN(str(folder / "model.bif"))
     engine, variables = pyagrum.LazyPropagation(network), {v: network.variable(v).labels() for v in network.names()}

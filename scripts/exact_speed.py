@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import batch_peer
 import corpus
 
 
@@ -43,9 +44,8 @@ def capped() -> bool:
     flags = [*corpus.evidence_flags(case), "--method=jt", "--memory=256MiB", "--format=json"]
     result = corpus.run("query", corpus.network("munin1"), *flags)
     error = corpus.largest_error(result.json()["marginals"], case["marginals"])
-    print(
-        f"\nmunin1 rare under 256 MiB: {result.seconds:.2f} s, peak {result.peak_bytes / 2**20:.0f} MiB, error {error:.0e}"
-    )
+    peak = result.peak_bytes / 2**20
+    print(f"\nmunin1 rare under 256 MiB: {result.seconds:.2f} s, peak {peak:.0f} MiB, error {error:.0e}")
     return error < 1e-9 and result.peak_bytes <= 2**28
 
 
@@ -101,8 +101,6 @@ def uai() -> bool:
 
 def batches() -> bool:
     """Needs pyAgrum in this interpreter."""
-    import batch_peer
-
     corpus.header("network", "cases", "ours (ms a case)", "pyAgrum (ms a case)", "ratio", "largest difference")
     ratios, differences = [], []
     for name in batch_peer.NETWORKS:

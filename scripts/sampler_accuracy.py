@@ -39,9 +39,8 @@ def importance() -> None:
         )
         counts = [f"{facts[key]:.2g}" for key in ("samples", "effective_samples")]
         corpus.row(name, f"{distances[-1]:.4f}", *counts, facts["proposal"], f"{facts['seconds']:.2f}", codes(answer))
-    print(
-        f"\nMedian {statistics.median(distances):.4f}; {sum(d < 0.01 for d in distances)} of {len(distances)} under 0.01."
-    )
+    near = sum(distance < 0.01 for distance in distances)
+    print(f"\nMedian {statistics.median(distances):.4f}; {near} of {len(distances)} under 0.01.")
 
 
 def blocked() -> None:

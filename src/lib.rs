@@ -18,6 +18,9 @@
 //! # Ok::<(), sumout::Error>(())
 //! ```
 
+// Writers, readers of cases and the like serve only the command line, and are linted in the build that has it.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 mod control;
 mod engine;
 mod error;

@@ -22,9 +22,16 @@ proptest! {
         let (reference, tolerance) = (Engine::new(&model, method("enum")).unwrap(), 1e-12);
         for method in tree_methods() {
             let engine = Engine::new(&model, method).unwrap();
+            // Marginal MAP may condition only on its targets, which may not be enough for the tiny cap.
+            let mpe = |asked: &Query| match engine.mpe(asked) {
+                Err(refusal) if std::ptr::eq(asked, &targeted) && refusal.to_string().contains("limit of 400.0 B") => {
+                    Engine::new(&model, Method::auto())?.mpe(asked)
+                }
+                outcome => outcome,
+            };
             let Ok(truth) = reference.marginals(&query) else {
                 let kind = reference.marginals(&query).unwrap_err().kind();
-                prop_assert_eq!([engine.marginals(&query).unwrap_err().kind(), engine.mpe(&targeted).unwrap_err().kind()], [kind; 2]);
+                prop_assert_eq!([engine.marginals(&query).unwrap_err().kind(), mpe(&targeted).unwrap_err().kind()], [kind; 2]);
                 continue;
             };
             let close = |a: f64, b: f64| (a - b).abs() <= tolerance * b.abs().max(1.0);
@@ -38,11 +45,7 @@ proptest! {
                 }
             }
             for asked in [&query, &targeted] {
-                // Marginal MAP may condition only on its targets, which may not be enough for a tiny cap.
-let best = engine.mpe(asked).or_else(|refusal| {
-    assert!(std::ptr::eq(asked, &targeted) && refusal.to_string().contains("limit of 400.0 B"), "{refusal}");
-    Engine::new(&model, Method::auto())?.mpe(asked)
-}).unwrap();
+                let best = mpe(asked).unwrap();
                 prop_assert!(close(best.ln_value(), reference.mpe(asked).unwrap().ln_value()));
                 let pinned = best.assignment().fold(query.clone(), |query, (variable, state)| query.given(variable, state));
                 prop_assert!(close(reference.marginals(&pinned).unwrap().ln_evidence().unwrap(), best.ln_value()));

@@ -165,8 +165,11 @@ fn counts_tolerances_and_cancellation_are_kept() {
 
         let control = Control::new();
         let handle = control.clone();
-        let control =
-            control.on_progress(move |line| line.starts_with("sampling").then(|| handle.cancel()).unwrap_or(()));
+        let control = control.on_progress(move |line| {
+            if line.starts_with("sampling") {
+                handle.cancel()
+            }
+        });
         let cut_short = ask(&model, method(name).samples(1 << 40).control(control), &query);
         assert!(cut_short.warnings().iter().any(|warning| warning.code() == "interrupted"), "{name}");
     }

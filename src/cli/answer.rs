@@ -29,15 +29,18 @@ fn readable(number: f64) -> String {
     if number == 0.0 || number >= 1e-4 { format!("{number:.6}") } else { format!("{number:.2e}") }
 }
 
+/// Each row's place among the probabilities, and its names.
+type Labels<'a> = Box<dyn Iterator<Item = (usize, Vec<&'a str>)> + 'a>;
+
 /// One row a state, or a joint state.
-fn rows<'a>(
-    answer: &'a Answer,
+fn rows(
+    answer: &Answer,
     name: fn(&str) -> String,
     number: fn(f64) -> String,
-) -> (Vec<&'a str>, impl Iterator<Item = Vec<String>>) {
+) -> (Vec<&str>, impl Iterator<Item = Vec<String>>) {
     let (names, targets, table) =
         (answer.model.names(), &answer.targets, answer.joint.as_ref().unwrap_or(&answer.marginals));
-    let (mut header, labels): (Vec<&str>, Box<dyn Iterator<Item = (usize, Vec<&str>)>>) = match &answer.joint {
+    let (mut header, labels): (Vec<&str>, Labels<'_>) = match &answer.joint {
         Some(joint) => (
             targets.iter().map(|&var| names.name(var as usize)).collect(),
             Box::new((0..joint.probabilities.len()).map(|index| (index, names.row_states(targets, index)))),

@@ -170,21 +170,23 @@ impl Engine {
             Question::Marginals(_) => Goal::Marginals { cliques: algorithm != Algorithm::Elimination },
             Question::Joint(targets) => Goal::Joint(targets),
         };
-        let patience = if algorithm == Algorithm::Auto { Patience::Auto } else { Patience::Named };
-        match self.planner.schedule(&self.model, &graph, goal, patience, control) {
-            Ok(schedule) => Ok(self
-                .solver(&graph, &schedule, control)
-                .posterior(question)?
-                .map(|posterior| self.exact_outcome(&schedule, posterior))),
-            Err(refusal)
-                if patience == Patience::Auto && !matches!(refusal, Refusal::Order(_)) && !control.is_cancelled() =>
-            {
-                let mut outcome = self.sample(Algorithm::Auto, &graph, evidence, question, control)?;
-                outcome.diagnostics.reason = Some(format!("chose {} by a pilot run: {refusal}", outcome.algorithm));
-                Ok(Some(outcome))
+        let is_auto = algorithm == Algorithm::Auto;
+        // Should the tree prove slower than foreseen, `auto` still has time for a sampler.
+        let (patience, trying) =
+            if is_auto { (Patience::Auto, &control.share(0.85)) } else { (Patience::Named, control) };
+        let obstacle = match self.planner.schedule(&self.model, &graph, goal, patience, trying) {
+            Ok(schedule) => match self.solver(&graph, &schedule, trying).posterior(question) {
+                Err(error) if is_auto && error.kind() == ErrorKind::Limit => "the exact answer ran out of time".into(),
+                solved => return Ok(solved?.map(|posterior| self.exact_outcome(&schedule, posterior))),
+            },
+            Err(refusal) if is_auto && !matches!(refusal, Refusal::Order(_)) && !control.is_cancelled() => {
+                refusal.to_string()
             }
-            Err(refusal) => Err(refusal.into_error(control)),
-        }
+            Err(refusal) => return Err(refusal.into_error("--method auto or importance", control)),
+        };
+        let mut outcome = self.sample(Algorithm::Auto, &graph, evidence, question, control)?;
+        outcome.diagnostics.reason = Some(format!("chose {}: {obstacle}", outcome.algorithm));
+        Ok(Some(outcome))
     }
 
     fn solver<'a>(&self, graph: &'a FactorGraph<'a>, schedule: &'a Schedule, control: &'a Control) -> Solver<'a> {
@@ -236,6 +238,7 @@ impl Engine {
             Algorithm::Importance => outcome(algorithm, sample::importance(&job)),
             Algorithm::Gibbs => outcome(algorithm, sample::gibbs(&job)),
             Algorithm::BlockedGibbs => outcome(algorithm, sample::blocked_gibbs(&job)),
+            _ if job.is_vast() => outcome(Algorithm::Gibbs, sample::gibbs(&job)),
             // Independent samples give P(e) and surer error bars, so chains are for where the weights collapse.
             _ => match Proposal::choose(&Job { control: &control.share(0.7), ..job })? {
                 proposal if proposal.is_promising() => outcome(Algorithm::Importance, proposal.run(&job)),
@@ -252,7 +255,8 @@ impl Engine {
                 let graph = self.graph(evidence, targets, &arena);
                 let schedule =
                     self.planner.schedule(&self.model, &graph, Goal::Maximum(targets), Patience::Named, control);
-                self.solver(&graph, &schedule.map_err(|refusal| refusal.into_error(control))?, control).maximum()
+                self.solver(&graph, &schedule.map_err(|refusal| refusal.into_error("more evidence", control))?, control)
+                    .maximum()
             }
             algorithm => Err(Error::unsupported(format!(
                 "{algorithm} does not find a most probable assignment; use --method jt"

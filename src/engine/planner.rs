@@ -105,8 +105,10 @@ impl Planner {
         let vertex_of = positions(model.len(), &graph.free);
         let free_part =
             |order: &[u32]| order.iter().copied().filter(|&var| vertex_of[var as usize] != ABSENT).collect::<Vec<_>>();
-        let is_compiled =
-            self.given.is_none() && self.heuristic.is_none() && !matches!(goal, Goal::Marginals { cliques: false });
+        let is_compiled = self.given.is_none()
+            && self.heuristic.is_none()
+            && !matches!(goal, Goal::Marginals { cliques: false })
+            && (model.len() <= order::LARGE || self.compiled.get().is_some());
         let start = match &self.given {
             Some(given) => Some(complete(free_part(given), model, graph).map_err(Refusal::Order)?),
             None => is_compiled.then(|| self.compile(model, None, control)).flatten().map(free_part),
@@ -201,11 +203,12 @@ fn complete(order: Vec<u32>, model: &Model, graph: &FactorGraph<'_>) -> Result<V
 }
 
 impl Refusal {
-    pub fn into_error(self, control: &Control) -> Error {
+    /// `alternative` is the first thing to suggest.
+    pub fn into_error(self, alternative: &str, control: &Control) -> Error {
         match (self, control.is_cancelled().then(|| control.check().err()).flatten()) {
             (_, Some(error)) | (Self::Order(error), _) => error,
             (refusal, None) => Error::limit(format!(
-                "{refusal}; try --method auto or a sampler, more --time or --memory, or a longer search with `sumout order` and --order"
+                "{refusal}; try {alternative}, more --time or --memory, or a longer search with `sumout order` and --order"
             )),
         }
     }

@@ -71,6 +71,9 @@ pub(crate) fn cliques(problem: &Problem, order: &[u32]) -> Result<Vec<(Vec<u32>,
     Ok(window::Tree::new(problem, order, 1 << 28).ok_or_else(refusal)?.cliques())
 }
 
+/// Past this many variables, even linear work on the order takes a noticeable time, and methods economise.
+pub(crate) const LARGE: usize = 50_000;
+
 /// The most that an exact method spends on its order: a few seconds.
 pub(crate) const AMPLE_STEPS: f64 = 1e8;
 
@@ -88,12 +91,14 @@ pub(crate) fn for_inference(
     /// No search has been seen to gain more than this, as a base-2 logarithm, over the cost that `auto` accepts.
     const LOG2_BEYOND_RESCUE: f64 = 56.0;
     let costed = |order: Vec<u32>| (Cost::of(problem, &order), order);
-    let first = greedy(
-        problem,
-        Greedy { log2_ceiling: 2.0 * LOG2_BEYOND_RESCUE, ..Greedy::new(Heuristic::WeightedMinFill, control) },
-    );
+    let heuristic = if problem.len() > LARGE { Heuristic::MinWeight } else { Heuristic::WeightedMinFill };
+    let first = greedy(problem, Greedy { log2_ceiling: LOG2_BEYOND_RESCUE + 8.0, ..Greedy::new(heuristic, control) });
+    // An abandoned run leaves a very poor tail, and samplers still need some order.
+    let fallback =
+        (!first.finished).then(|| greedy(problem, Greedy::new(Heuristic::MaximumCardinality, control)).order);
     let cheaper = |a: (Cost, _), b: (Cost, _)| if b.0.log2_total < a.0.log2_total { b } else { a };
-    let ((mut cost, mut order), mut spent) = (start.map(costed).into_iter().fold(costed(first.order), cheaper), 0.0);
+    let (mut cost, mut order) = start.into_iter().chain(fallback).map(costed).fold(costed(first.order), cheaper);
+    let mut spent = 0.0;
     for seed in 0.. {
         let least = 200.0 * problem.len() as f64;
         let worth = (cost.log2_total.exp2() * uses / ENTRIES_PER_STEP).min(most_steps) - spent;

@@ -62,6 +62,9 @@ impl Search<'_> {
         let cost = Cost::of(&kernel.problem, &first.order);
         let mut best = Best { kernel: &kernel, objective, width_bound, order: first.order, cost };
         self.start.iter().for_each(|start| _ = best.offer(kernel.restrict(start), budget));
+        // A sweep from one end is the best order of a long strip, and no local search finds its way there.
+        let sweep = greedy(problem, Greedy::new(Heuristic::MaximumCardinality, budget.control()));
+        best.offer(kernel.restrict(&sweep.order), budget);
         let is_exhaustive = kernel.problem.len() <= dense::EXHAUSTIVE_VERTICES;
         let batch =
             if budget.control().time_left().is_some() { rayon::current_num_threads() } else { REPEATABLE_BATCH };
@@ -83,7 +86,7 @@ impl Search<'_> {
             best.order = search.run(budget, &mut |order, budget| best.offer(order.to_vec(), budget));
         }
         let costed = |order: Vec<u32>| (Cost::of(problem, &order), order);
-        let candidates = self.start.into_iter().map(costed);
+        let candidates = self.start.into_iter().chain([sweep.order]).map(costed);
         let (cost, order) =
             candidates.fold(costed(kernel.expand(&best.order)), |a, b| if objective.prefers(b.0, a.0) { b } else { a });
         if is_exhaustive && objective == Objective::Width {

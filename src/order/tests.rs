@@ -114,7 +114,7 @@ fn an_order_called_optimal_beats_every_permutation() {
 }
 
 #[test]
-fn grids_reach_their_treewidth_whole_or_by_windows() {
+fn grids_reach_their_treewidth() {
     for (rows, columns, steps) in [(12, 12, 1_000_000), (7, 400, 4_000_000)] {
         let problem = grid(rows, columns);
         let found = search(&problem, Objective::Width, steps);
@@ -124,6 +124,15 @@ fn grids_reach_their_treewidth_whole_or_by_windows() {
             found.cost.width
         );
     }
+}
+
+#[test]
+fn windows_improve_on_the_start_of_a_graph_too_large_to_search_whole() {
+    let rng = &mut stream(5, Purpose::Generate, 0);
+    let problem = Problem { cards: (0..3000).map(|_| rng.random_range(2..6)).collect(), ..grid(12, 250) };
+    let classic = Heuristic::all()
+        .map(|rule| Cost::of(&problem, &greedy(&problem, Greedy::new(rule, &Control::new())).order).log2_total);
+    assert!(search(&problem, Objective::Size, 4_000_000).cost.log2_total < classic.fold(f64::MAX, f64::min) - 1.0);
 }
 
 #[test]

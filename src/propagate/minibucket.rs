@@ -16,6 +16,7 @@ const STEP: f64 = 0.6;
 /// Passes stop once the log bound falls by less than this.
 const LEAST_GAIN: f64 = 0.02;
 
+type LogTable<'a> = (&'a [Axis], Vec<f64>);
 type Scope = SmallVec<[u32; 8]>;
 
 #[derive(Clone, Copy)]
@@ -43,7 +44,7 @@ pub struct Partition<'a> {
 /// the later ones, multiply to something that sums to at most 1, and to exactly 1 where its bucket was not split.
 pub struct MiniBuckets<'a> {
     pub ln_bound: f64,
-    pub conditionals: Vec<(u32, Vec<(&'a [Axis], Vec<f64>)>)>,
+    pub conditionals: Vec<(u32, Vec<LogTable<'a>>)>,
 }
 
 impl<'a> Partition<'a> {
@@ -108,7 +109,7 @@ impl<'a> Partition<'a> {
     /// Makes up to `passes`, each matching beliefs that take in what the last one found downstream, and keeps the one
     /// with the least bound. `None` if stopped during the first.
     pub fn eliminate<'b>(
-        &self,
+        &'b self,
         passes: usize,
         level: SimdLevel,
         control: &Control,
@@ -140,10 +141,7 @@ impl<'a> Partition<'a> {
                 _ => break,
             }
         }
-        let conditionals = best.conditionals.into_iter().map(|(var, tables)| {
-            (var, tables.into_iter().map(|(axes, logs)| (&*arena.alloc_slice_copy(axes), logs)).collect())
-        });
-        Some(MiniBuckets { ln_bound: best.ln_bound, conditionals: conditionals.collect() })
+        Some(best)
     }
 }
 
@@ -205,8 +203,8 @@ impl<'a> Matching<'a> {
     }
 
     /// The shifts that give each table the geometric mean of their beliefs about the `shared` variables.
-    fn matched_shifts(&self, first: usize, tables: &[(&[Axis], Vec<f64>)], shared: &[Axis]) -> Vec<Vec<f64>> {
-        let belief = |(part, (axes, values)): (usize, &(&[Axis], Vec<f64>))| {
+    fn matched_shifts(&self, first: usize, tables: &[LogTable<'_>], shared: &[Axis]) -> Vec<Vec<f64>> {
+        let belief = |(part, (axes, values)): (usize, &LogTable<'_>)| {
             let returned = self.returns.get(first + part).map(|values| Factor { axes: &axes[1..], values });
             log_sums(self.level, &[Factor { axes, values }].into_iter().chain(returned).collect::<Vec<_>>(), shared)
         };

@@ -7,16 +7,24 @@
 use super::forward::{downstream, draw_own};
 use super::plan::{Block, PlanBuilder};
 use super::{Estimate, Job, chains};
+use crate::control::Control;
 use crate::error::Result;
 use crate::exact::{Question, Tree};
 use crate::factor::{Factor, FactorGraph};
 use crate::graph::Lists;
+use crate::order::{ABSENT, Cost, Problem, positions};
 use crate::rng::{Purpose, Stream, stream};
 use bumpalo::Bump;
 use rand::RngExt;
 
 /// Every chain fills in its own tables, so past this size the slower sweeps cost more than the mixing gains.
 const LARGEST_TABLE: usize = 1024;
+/// Nor may a block have many more entries than this in all.
+const BLOCK_ENTRIES: usize = 1 << 21;
+/// Up to this many variables, the tree is rebuilt after every few are left out.
+const CAREFUL: usize = 5000;
+/// Wider trees than this are not built: variables are first left out at random.
+const WIDEST: usize = 48;
 const BLOCKS: std::ops::Range<usize> = 4..10;
 /// A table whose entries differ by more than this, as a log, couples its variables tightly.
 const LN_TIGHT: f64 = 4.0;
@@ -31,7 +39,10 @@ pub fn blocked_gibbs(job: &Job<'_>) -> Result<Estimate> {
     let logs: Vec<Factor<'_>> = graph.factors.iter().map(|table| table.logs(&arena)).collect();
     let order = job.order(&graph, ORDER_STEPS, &job.control.share(0.05));
     let most_states = graph.free.iter().map(|&var| graph.cards[var as usize] as usize).max().unwrap_or(1);
-    let cap = job.max_table.min(LARGEST_TABLE.max(most_states)) as f64;
+    let cap = job
+        .max_table
+        .min(LARGEST_TABLE.min(BLOCK_ENTRIES / graph.free.len().max(1)).max(most_states * most_states.min(4)))
+        as f64;
     let mut builder = PlanBuilder::new(graph.cards, job.max_table);
     let mut chooser = Chooser::new(&graph, &logs, order, cap);
     let (rng, choosing) = (&mut stream(job.seed, Purpose::Pilot, 0), job.control.share(0.15));
@@ -39,7 +50,7 @@ pub fn blocked_gibbs(job: &Job<'_>) -> Result<Estimate> {
         if (number >= BLOCKS.start && chooser.is_covered()) || (number > 0 && choosing.should_stop()) {
             break;
         }
-        let (members, tree) = chooser.large_block(rng);
+        let (members, tree) = chooser.large_block(rng, &choosing);
         builder.draw_block(Block::new(&tree, &logs, graph.cards));
         if members == graph.free.len() {
             break;
@@ -83,9 +94,9 @@ fn tree_within<S: Iterator<Item = u32>>(
     cards: &[u32],
     members: &[u32],
 ) -> Tree {
-    let place = &crate::order::positions(cards.len(), members);
+    let place = &positions(cards.len(), members);
     Tree::new(
-        scopes.map(|scope| scope.filter(|&var| place[var as usize] != crate::order::ABSENT)),
+        scopes.map(|scope| scope.filter(|&var| place[var as usize] != ABSENT)),
         cards,
         members,
         members.len(),
@@ -134,7 +145,7 @@ impl<'a> Chooser<'a> {
     }
 
     /// The number of variables in the next block, and its tree.
-    fn large_block(&mut self, rng: &mut Stream) -> (usize, Tree) {
+    fn large_block(&mut self, rng: &mut Stream, control: &Control) -> (usize, Tree) {
         let reluctance = |var: usize| {
             f64::from(1 + self.tight_tables[var]).sqrt() * 4f64.powi(self.times_out[var]) * rng.random_range(1.0..2.0)
         };
@@ -146,6 +157,18 @@ impl<'a> Chooser<'a> {
                 .for_each(|&var| reluctances[var as usize] *= 2.0);
         }
         let (mut members, mut is_out) = (self.order.clone(), vec![false; self.cards.len()]);
+        while Cost::of(
+            &Problem::over(&members, self.cards, &self.scopes),
+            &(0..members.len() as u32).collect::<Vec<_>>(),
+        )
+        .width
+            > WIDEST
+        {
+            members.iter().for_each(|&var| {
+                is_out[var as usize] = rng.random_bool(0.2 / reluctances[var as usize].sqrt().min(8.0))
+            });
+            members.retain(|&var| !is_out[var as usize]);
+        }
         loop {
             let tree = tree_within(self.scopes.iter().map(|scope| scope.iter().copied()), self.cards, &members);
             let mut relief = vec![0.0; self.cards.len()];
@@ -171,10 +194,23 @@ impl<'a> Chooser<'a> {
                 self.uncovered.retain(|&table| self.scopes[table].iter().any(|&var| is_out[var as usize]));
                 return (members.len(), tree);
             }
-            // One at a time is best, but a large model cannot afford a new tree for each.
-            let count = 1 + candidates.len() / if members.len() > 5000 { 8 } else { 100 };
             candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
-            candidates[..count].iter().for_each(|&(_, var)| is_out[var as usize] = true);
+            if members.len() <= CAREFUL && !control.should_stop() {
+                candidates[..1 + candidates.len() / 100].iter().for_each(|&(_, var)| is_out[var as usize] = true);
+            } else {
+                // A new tree after each few is best, but one pass will do: leaving a variable out never enlarges a bucket.
+                let rank = positions(self.cards.len(), &candidates.iter().map(|c| c.1).collect::<Vec<_>>());
+                for id in 0..tree.clusters.len() {
+                    let mut left: Vec<u32> =
+                        tree.variables(id).iter().copied().filter(|&var| !is_out[var as usize]).collect();
+                    left.sort_unstable_by_key(|&var| std::cmp::Reverse(rank[var as usize]));
+                    left.into_iter().fold(1.0, |size, var| {
+                        let size = size * f64::from(self.cards[var as usize]);
+                        is_out[var as usize] = size > self.cap;
+                        size
+                    });
+                }
+            }
             members.retain(|&var| !is_out[var as usize]);
         }
     }

@@ -17,6 +17,9 @@ pub fn rejection(job: &Job<'_>) -> Result<Estimate> {
     weighted::estimate(job, &with_tallies(job, rejection_head(job))?, "--method lw, importance or jt")
 }
 
+/// A scope, and dense entries over it.
+type Table = (Vec<u32>, Vec<f64>);
+
 /// The steps that fix a sample's weight, and the variables that they draw.
 pub struct Head {
     pub builder: PlanBuilder,
@@ -31,7 +34,7 @@ pub fn draw_own(builder: &mut PlanBuilder, model: &Model, fixed: &[Option<u16>],
 }
 
 /// The variables and entries that are left of a table at the `fixed` states.
-fn slice(model: &Model, fixed: &[Option<u16>], scope: &[u32], values: &[f64]) -> (Vec<u32>, Vec<f64>) {
+fn slice(model: &Model, fixed: &[Option<u16>], scope: &[u32], values: &[f64]) -> Table {
     if scope.iter().all(|&var| fixed[var as usize].is_none()) {
         return (scope.to_vec(), values.to_vec());
     }
@@ -42,7 +45,7 @@ fn slice(model: &Model, fixed: &[Option<u16>], scope: &[u32], values: &[f64]) ->
 }
 
 /// Draws the ancestors of the evidence, and lists the tables that score it.
-fn draw_ancestors(job: &Job<'_>) -> (Head, Vec<(Vec<u32>, Vec<f64>)>) {
+fn draw_ancestors(job: &Job<'_>) -> (Head, Vec<Table>) {
     let (model, fixed) = (job.model, job.evidence.fixed(job.model));
     let mut builder = PlanBuilder::new(model.cards(), job.max_table);
     let (drawn, observed): (Vec<u32>, Vec<u32>) =

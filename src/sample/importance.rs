@@ -93,10 +93,11 @@ impl Proposal {
             let affordable = building
                 .time_left()
                 .map_or(MOST_ENTRIES, |left| MOST_ENTRIES.min(left.as_secs_f64() * ENTRIES_PER_SECOND));
-            if partition.entries > affordable && !is_first {
-                let smaller = size / 2;
+            let is_last_resort = is_first && size <= 4;
+            if partition.entries > affordable && !is_last_resort {
+                let smaller = size / if is_first { 4 } else { 2 };
                 sizes =
-                    Vec::from_iter((tried.iter().all(|tried| tried.max_table < Some(smaller / 2))).then_some(smaller));
+                    Vec::from_iter(tried.iter().all(|tried| tried.max_table < Some(smaller / 2)).then_some(smaller));
                 continue;
             }
             let control = if tried.is_empty() { &Control::new() } else { &building };

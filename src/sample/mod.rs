@@ -82,6 +82,11 @@ impl Job<'_> {
         FactorGraph::new(self.model, self.tables, self.evidence, Some(&[]), arena)
     }
 
+    /// Whether the evidence bears on so many variables that neither proposals nor blocks repay their building.
+    pub fn is_vast(&self) -> bool {
+        self.core(&Bump::new()).free.len() > order::LARGE
+    }
+
     /// An elimination order of the variables of `graph`.
     fn order(&self, graph: &FactorGraph<'_>, steps: f64, control: &Control) -> Vec<u32> {
         let given = self

@@ -7,7 +7,7 @@ use super::plan::PlanBuilder;
 use super::{Job, weighted};
 use crate::error::Result;
 use crate::graph::Lists;
-use crate::order::positions;
+use crate::order::{LARGE, positions};
 use crate::propagate::{Partition, Search, Support};
 use crate::rng::{Purpose, stream};
 use bumpalo::Bump;
@@ -17,9 +17,8 @@ const PROPOSAL_DRAWS: usize = 1 << 25;
 const SEARCH_WORK: u64 = 1 << 23;
 /// The search for the very first state gets this much, since the alternative is to refuse.
 const DESPERATE_WORK: u64 = 1 << 30;
-/// The mini-bucket proposal for starts has tables of this size, on models up to this many variables.
+/// The mini-bucket proposal for starts has tables of this size.
 const GUIDE_TABLE: usize = 512;
-const MOST_GUIDED: usize = 50_000;
 /// With this many different starts, chains share them rather than pay for a search.
 const ENOUGH: usize = 32;
 
@@ -33,7 +32,7 @@ impl Starts {
         let core = job.core(&arena);
         // Half start near the posterior and half from the prior or local tables alone: if the chains cannot move
         // between the two, they disagree, and the diagnostics see it.
-        if !core.free.is_empty() && core.free.len() <= MOST_GUIDED {
+        if !core.free.is_empty() && core.free.len() <= LARGE {
             let control = job.control.share(0.1);
             let partition = Partition::new(&core, &job.order(&core, 0.0, &control), job.max_table.min(GUIDE_TABLE));
             if let Some((head, _)) = mini_bucket_head(job, &core, &partition, 1, &control) {

@@ -66,14 +66,15 @@ fn sum_up(bucket: &Bucket, states: &States, first: usize, cells: &mut [Cell]) ->
     let (sums, mut peaks) = (&mut sums[..bucket.row_starts.len() - 1], [0.0; WIDTH]);
     for (span, stored) in bucket.row_starts.windows(2).zip(sums.iter_mut()) {
         let mut sum = [0.0; WIDTH];
-        for at in span[0] as usize..span[1] as usize {
+        let span = span[0] as usize..span[1] as usize;
+        for (at, kept) in span.clone().zip(&mut products[span]) {
             let mut product = [bucket.entries[at].constant; WIDTH];
             for &operand in &bucket.operands[at * bucket.arity..][..bucket.arity] {
                 let factor = &inputs[operand as usize].0;
                 (0..WIDTH).for_each(|lane| product[lane] *= factor[lane]);
             }
             (0..WIDTH).for_each(|lane| sum[lane] += product[lane]);
-            products[at].0 = product;
+            kept.0 = product;
         }
         (0..WIDTH).for_each(|lane| peaks[lane] = if sum[lane] > peaks[lane] { sum[lane] } else { peaks[lane] });
         stored.0 = sum;

@@ -74,8 +74,8 @@ impl Weights {
     pub fn settle<S: Simd>(&mut self, s: S, wide: &mut WideRng) {
         let mut tops = [i32::MIN; LANES];
         for (mantissas, exponents) in self.mantissas.iter().zip(&self.exponents) {
-            for lane in 0..LANES {
-                tops[lane] = tops[lane].max(if mantissas.0[lane] > 0.0 { exponents.0[lane] } else { i32::MIN });
+            for (lane, top) in tops.iter_mut().enumerate() {
+                *top = (*top).max(if mantissas.0[lane] > 0.0 { exponents.0[lane] } else { i32::MIN });
             }
         }
         let exponent = tops.into_iter().fold(i32::MIN, i32::max);
