@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Takes every figure in results/README.md again, into results/current. Needs SUMOUT_CORPUS, a C compiler and an
-# otherwise idle machine. Name parts to run only those: speed accuracy exact orders bench tests.
+# otherwise idle machine. Name parts to run only those: speed accuracy exact orders bench peers tests.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 out=results/current
@@ -21,9 +21,17 @@ bench() {
     rm -rf "$out/default"
     "${SUMOUT_BINARY:-target/release/sumout}" bench --out "$out/default"
 }
+peers() {
+    [ -d external/bnlearn ] || scripts/fetch-bnlearn.sh
+    [ -d external/peers ] || scripts/install-peers.sh
+    for suite in peers order-peers; do
+        rm -rf "${out:?}/$suite"
+        "${SUMOUT_BINARY:-target/release/sumout}" bench "workloads/$suite.toml" --out "$out/$suite"
+    done
+}
 tests() { cargo test --release --test corpus -- --ignored; }
 
-for part in ${*:-speed accuracy exact orders bench tests}; do
+for part in ${*:-speed accuracy exact orders bench peers tests}; do
     echo "measuring: $part"
     "$part"
 done

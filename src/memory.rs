@@ -1,4 +1,4 @@
-//! How much memory this process may still take.
+//! How much memory this process may still take, and how much one has held.
 
 use std::fs::read_to_string;
 use std::path::Path;
@@ -40,7 +40,7 @@ fn container() -> Option<u64> {
 }
 
 /// The number after `label` at the start of a line.
-pub fn field(path: impl AsRef<Path>, label: &str) -> Option<u64> {
+fn field(path: impl AsRef<Path>, label: &str) -> Option<u64> {
     read_to_string(path)
         .ok()?
         .lines()
@@ -49,4 +49,12 @@ pub fn field(path: impl AsRef<Path>, label: &str) -> Option<u64> {
         .next()?
         .parse()
         .ok()
+}
+
+/// The most memory that a process has held, which starts afresh from what it holds now. Linux only.
+pub fn take_peak(process: &str) -> Option<u64> {
+    let peak = field(format!("/proc/{process}/status"), "VmHWM:")?;
+    // proc(5): writing 5 resets the peak. Where that is not allowed, the peak is just that of the whole life.
+    let _ = std::fs::write(format!("/proc/{process}/clear_refs"), "5");
+    Some(peak * 1024)
 }

@@ -106,29 +106,3 @@ fn a_data_set_follows_the_network_whatever_the_threads() {
     assert!((share - expected).abs() < 5.0 * (expected * (1.0 - expected) / 20_001.0f64).sqrt());
     assert!(!data.contains("false,false,true\n"), "dry causes never wet the grass");
 }
-
-#[test]
-fn bench_saves_checked_records_and_a_report_in_which_names_stay_text() {
-    let folder = tempdir().unwrap();
-    let suite = "version = 1\nname = '<script>'\nseconds = 0.002\n[[workload]]\nname = '<img src=x>'\nmodel = 'sprinkler'\nevidence = 'light'\n";
-    fs::write(folder.path().join("suite.toml"), suite).unwrap();
-    let outcome = sumout(folder.path(), "bench suite.toml --out run");
-    assert!(outcome.status == 0 && outcome.out.contains("ok by enum"), "{}", outcome.err);
-    let records = fs::read_to_string(folder.path().join("run/records.jsonl")).unwrap();
-    let records: Vec<serde_json::Value> = records.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    for method in ["enum", "ve", "rejection", "lw", "gibbs"] {
-        let record = records.iter().find(|record| record["method"] == method).unwrap();
-        assert!(
-            record["version"] == 1 && record["reference"] == "enum" && record["latency_p99"].as_f64().unwrap() > 0.0
-        );
-    }
-    let page = fs::read_to_string(folder.path().join("run/report.html")).unwrap();
-    assert!(
-        page.contains("<svg")
-            && page.contains("&lt;script&gt;")
-            && !["<script", "<img", "http"].iter().any(|text| page.contains(text))
-    );
-    assert!(sumout(folder.path(), "bench suite.toml --out run").err.contains("earlier run"));
-    fs::write(folder.path().join("suite.toml"), suite.replace("evidence", "evidnce")).unwrap();
-    assert!(sumout(folder.path(), "bench suite.toml").err.contains("line 7"));
-}

@@ -1,27 +1,48 @@
 //! `sumout bench`
 
-use super::{Terminal, output};
+use super::terminal::printable;
+use super::{FAILED_CHECK, Terminal, args, output};
 use crate::error::Result;
-use crate::harness::Harness;
-use crate::harness::record::{self, Log, Verdict};
-use crate::harness::suite::{Suite, Task};
-use crate::report;
+use crate::harness::record::{self, Log};
+use crate::harness::suite::Suite;
+use crate::harness::{Harness, Options};
+use crate::report::Results;
 use crate::simd::SimdLevel;
 use clap::Args;
 use std::path::PathBuf;
 use std::process::ExitCode;
-
-const WRONG_ANSWER: u8 = 3;
+use std::time::Duration;
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  sumout bench\n  sumout bench asia --out asia-results")]
 pub struct Arguments {
-    /// A suite file (.toml), a built-in suite (default, hard-evidence, ordering), or a model
+    /// A suite file (.toml), a built-in suite (default, quick, sampling, hard-evidence, exact, ordering, scaling), or a model
     #[arg(value_name = "SUITE | MODEL", default_value = "default")]
     target: PathBuf,
     /// The folder for the records and the report [default: a new one under ./results]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Only workloads whose name holds this; repeat for more
+    #[arg(long, value_name = "TEXT")]
+    workload: Vec<String>,
+    /// Only this method or peer; repeat for more
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    method: Vec<String>,
+    /// The longest single run of a sampler or search [default: the suite's]
+    #[arg(long, value_name = "SECONDS", value_parser = args::seconds)]
+    time: Option<Duration>,
+    /// Rounds of the whole suite [default: the suite's]
+    #[arg(long, value_name = "N", value_parser = args::positive::<usize>)]
+    repeats: Option<usize>,
+    /// List what would run, and estimate the time
+    #[arg(long)]
+    dry_run: bool,
+    /// Check one answer of each method, with no repeats
+    #[arg(long)]
+    verify: bool,
+    /// Go on with the interrupted run in --out
+    #[arg(long, requires = "out")]
+    resume: bool,
     /// Seed for drawn evidence and for the samplers
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -31,33 +52,70 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<ExitCode> {
-    let level = arguments.simd.map_or(Ok(SimdLevel::best()), SimdLevel::require)?;
-    let suite = Suite::open(&arguments.target, arguments.seed)?;
-    let folder = arguments.out.clone().unwrap_or_else(new_folder);
-    let (mut log, control) = (Log::create(&folder)?, terminal.control());
-    Harness::new(&suite, arguments.seed, level, &control).run(|record| log.append(&record))?;
-    terminal.clear();
-    let (records, page) = (record::read(&folder)?, folder.join("report.html"));
-    if control.is_cancelled() {
-        terminal.say("warning", format!("interrupted after {} measurements, which were kept", records.len()));
-    }
-    if records.is_empty() {
+    let (level, seed) = (arguments.simd.map_or(Ok(SimdLevel::best()), SimdLevel::require)?, arguments.seed);
+    let mut suite = Suite::open(&arguments.target, seed)?;
+    (suite.seconds, suite.repeats) = (
+        arguments.time.map_or(suite.seconds, |time| time.as_secs_f64().min(1e6)),
+        arguments.repeats.unwrap_or(suite.repeats),
+    );
+    let options = Options {
+        seed,
+        level,
+        workloads: arguments.workload.clone(),
+        methods: arguments.method.clone(),
+        verify: arguments.verify,
+    };
+    let harness = Harness::new(&suite, &options)?;
+    if arguments.dry_run {
+        let rows = harness.entries.iter().map(|entry| {
+            vec![
+                entry.workload.name.clone(),
+                entry.label(),
+                entry.threads.to_string(),
+                entry.level.map_or("-".into(), |level| level.to_string()),
+            ]
+        });
+        output::write(None, |out| {
+            output::table(out, &["workload", "method", "threads", "simd"], rows)?;
+            writeln!(
+                out,
+                "\n{} entries; roughly {:.0} s, more if exact methods or peers are slow.",
+                harness.entries.len(),
+                harness.estimated_seconds().ceil()
+            )
+        })?;
         return Ok(ExitCode::SUCCESS);
     }
-    output::write(Some(&page), |out| out.write_all(report::page(&records).as_bytes()))?;
+    let folder = arguments.out.clone().unwrap_or_else(new_folder);
+    let ((mut log, earlier), control) = (Log::open(&folder, arguments.resume)?, terminal.control());
+    harness.run(earlier, &control, |record| log.append(record))?;
+    terminal.clear();
+    let runs = [record::read(&folder)?];
+    if control.is_cancelled() {
+        terminal.say(
+            "warning",
+            format!(
+                "interrupted after {} measurements, which were kept; go on with --resume --out {}",
+                runs[0].len(),
+                folder.display()
+            ),
+        );
+    }
+    if runs[0].is_empty() {
+        return Ok(ExitCode::SUCCESS);
+    }
+    let results = Results::new(&runs);
     output::write(None, |out| {
-        let (header, rows) = report::summary(&records.iter().collect::<Vec<_>>());
-        output::table(out, header, rows)?;
-        if suite.task == Task::Marginals {
-            writeln!(out, "\nAccuracy means every marginal within {}.", suite.accuracy)?;
+        for workload in &results.workloads {
+            let summary = workload.summary();
+            writeln!(out, "{}", printable(&workload.name))?;
+            output::table(out, &summary.header, summary.plain_rows(false))?;
+            writeln!(out)?;
         }
-        writeln!(out, "\nReport: {}", page.display())
+        Ok(())
     })?;
-    let wrong = records.iter().filter(|record| record.verdict == Verdict::Wrong);
-    let wrong = wrong.inspect(|record| {
-        terminal.say("error", format!("{} gave a wrong answer on {}", record.method, record.workload))
-    });
-    Ok(if wrong.count() > 0 { ExitCode::from(WRONG_ANSWER) } else { ExitCode::SUCCESS })
+    super::report::write_all(&results, &folder)?;
+    Ok(if results.series().any(|series| series.is_wrong()) { ExitCode::from(FAILED_CHECK) } else { ExitCode::SUCCESS })
 }
 
 fn new_folder() -> PathBuf {

@@ -2,8 +2,10 @@
 
 mod answer;
 mod args;
+mod baseline;
 mod bench;
 mod cases;
+mod compare;
 mod convert;
 mod generate;
 mod info;
@@ -11,6 +13,7 @@ mod mpe;
 mod order;
 mod output;
 mod query;
+mod report;
 mod sample;
 mod terminal;
 
@@ -18,6 +21,9 @@ use crate::error::Result;
 use clap::{Parser, Subcommand};
 use std::process::ExitCode;
 use terminal::Terminal;
+
+/// The exit status for a wrong answer or a regression.
+const FAILED_CHECK: u8 = 3;
 
 /// Fast inference and benchmarks for Bayesian networks and Markov random fields.
 ///
@@ -44,6 +50,13 @@ enum Command {
     Order(order::Arguments),
     /// Measure accuracy and throughput, and write a report
     Bench(bench::Arguments),
+    /// Write a report from saved benchmark records
+    Report(report::Arguments),
+    /// Show what changed between two benchmark runs
+    Compare(compare::Arguments),
+    /// The plain scalar sampler, as a peer for benchmarks
+    #[command(hide = true)]
+    Baseline,
     /// Describe a model, and what an exact answer would cost
     Info(info::Arguments),
     /// Write a model in another format
@@ -70,6 +83,9 @@ fn run(command: Command, terminal: &Terminal) -> Result<ExitCode> {
         Command::Bench(arguments) => return bench::run(&arguments, terminal),
         Command::Order(arguments) => order::run(&arguments, terminal)?,
         Command::Mpe(arguments) => mpe::run(&arguments, terminal)?,
+        Command::Compare(arguments) => return compare::run(&arguments, terminal),
+        Command::Report(arguments) => report::run(&arguments)?,
+        Command::Baseline => baseline::run()?,
         Command::Sample(arguments) => sample::run(&arguments, terminal)?,
         Command::Info(arguments) => info::run(&arguments, terminal)?,
         Command::Convert(arguments) => convert::run(&arguments, terminal)?,

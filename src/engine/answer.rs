@@ -13,6 +13,8 @@ use crate::warning::Warning;
 #[derive(Clone, Debug, Default)]
 pub struct Diagnostics {
     pub(crate) seconds: f64,
+    /// The part of that spent after the plan or tree was built.
+    pub(crate) running_seconds: Option<f64>,
     pub(crate) sampling: Option<Statistics>,
     /// For a tree: log2 of the entries in one pass, and of the bytes.
     pub(crate) tables: Option<(f64, f64)>,
@@ -97,7 +99,11 @@ impl Outcome {
         algorithm: Algorithm,
         Estimate { probabilities, standard_errors, ln_total, statistics, warnings }: Estimate,
     ) -> Self {
-        let diagnostics = Diagnostics { sampling: Some(statistics), ..Diagnostics::default() };
+        let diagnostics = Diagnostics {
+            running_seconds: Some(statistics.seconds),
+            sampling: Some(statistics),
+            ..Diagnostics::default()
+        };
         Self {
             algorithm,
             probabilities,

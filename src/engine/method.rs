@@ -51,6 +51,10 @@ impl Algorithm {
         matches!(self, Self::Enumeration | Self::Elimination | Self::JunctionTree)
     }
 
+    pub fn is_sampler(self) -> bool {
+        !self.is_exact() && !matches!(self, Self::Auto | Self::Loopy)
+    }
+
     pub fn needs_network(self) -> bool {
         matches!(self, Self::Prior | Self::Rejection | Self::Weighting)
     }

@@ -175,9 +175,13 @@ impl Engine {
         let (patience, trying) =
             if is_auto { (Patience::Auto, &control.share(0.85)) } else { (Patience::Named, control) };
         let obstacle = match self.planner.schedule(&self.model, &graph, goal, patience, trying) {
-            Ok(schedule) => match self.solver(&graph, &schedule, trying).posterior(question) {
-                Err(error) if is_auto && error.kind() == ErrorKind::Limit => "the exact answer ran out of time".into(),
-                solved => return Ok(solved?.map(|posterior| self.exact_outcome(&schedule, posterior))),
+            Ok(schedule) => match (Instant::now(), self.solver(&graph, &schedule, trying).posterior(question)) {
+                (_, Err(error)) if is_auto && error.kind() == ErrorKind::Limit => {
+                    "the exact answer ran out of time".into()
+                }
+                (started, solved) => {
+                    return Ok(solved?.map(|posterior| self.exact_outcome(&schedule, posterior, started)));
+                }
             },
             Err(refusal) if is_auto && !matches!(refusal, Refusal::Order(_)) && !control.is_cancelled() => {
                 refusal.to_string()
@@ -193,11 +197,12 @@ impl Engine {
         Solver { graph, schedule, level: self.level, control }
     }
 
-    fn exact_outcome(&self, schedule: &Schedule, posterior: Posterior) -> Outcome {
+    fn exact_outcome(&self, schedule: &Schedule, posterior: Posterior, started: Instant) -> Outcome {
         let is_auto = self.method.algorithm == Algorithm::Auto;
         let mut outcome =
             Outcome::exact(if is_auto { Algorithm::JunctionTree } else { self.method.algorithm }, posterior);
         outcome.diagnostics.tables = Some((schedule.log2_work, schedule.log2_bytes));
+        outcome.diagnostics.running_seconds = Some(started.elapsed().as_secs_f64());
         outcome.diagnostics.conditioned = schedule.cutset.len();
         outcome.diagnostics.reason = is_auto.then(|| "chose jt: an exact answer fits the time and memory".into());
         outcome

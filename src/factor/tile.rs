@@ -83,11 +83,11 @@ impl Scratch {
                 run *= axis.size as usize;
                 continue;
             }
+            // A plain loop: the lists are mostly too short to repay a call to copy them.
             let known = self.offsets.len() - first;
-            for state in 1..axis.size as usize {
-                let copied = self.offsets.len();
-                self.offsets.extend_from_within(first..first + known);
-                self.offsets[copied..].iter_mut().for_each(|offset| *offset += state * stride);
+            self.offsets.reserve(known * (axis.size as usize - 1));
+            for earlier in first..first + known * (axis.size as usize - 1) {
+                self.offsets.push(self.offsets[earlier] + stride);
             }
         }
         Access { run, repeats, first, base: 0 }
@@ -149,10 +149,20 @@ impl<R: Semiring> Kernel for Tiles<'_, '_, R> {
                 constants.fold(R::ONE, |product, (input, access)| R::times(product, input.values[access.base]));
             // A product that is zero throughout adds nothing.
             if constant != R::Inputs::ZERO {
-                tile.fill(constant);
-                for (input, access) in inputs.iter().zip(reads).filter(|(_, access)| !is_constant(access)) {
+                let mut varying = inputs.iter().zip(reads).filter(|(_, access)| !is_constant(access));
+                match varying.next() {
+                    None => tile.fill(constant),
+                    Some((input, access)) => {
+                        let (values, offsets) = (&input.values[access.base..], &scratch.offsets[access.first..]);
+                        by_run!(
+                            access.run,
+                            read(access.repeats, tile, values, offsets, |_, value| R::times(constant, value))
+                        );
+                    }
+                }
+                for (input, access) in varying {
                     let (values, offsets) = (&input.values[access.base..], &scratch.offsets[access.first..]);
-                    by_run!(access.run, multiply::<R>(access.repeats, tile, values, offsets));
+                    by_run!(access.run, read(access.repeats, tile, values, offsets, R::times));
                 }
                 R::finish(tile);
                 for (output, access) in outputs.iter_mut().zip(writes) {
@@ -180,18 +190,25 @@ fn combine(to: &mut [f64], from: &[f64], operation: impl Fn(f64, f64) -> f64) {
 }
 
 #[inline(always)]
-fn multiply<R: Semiring>(run: usize, repeats: bool, tile: &mut [f64], values: &[f64], offsets: &[usize]) {
+fn read(
+    run: usize,
+    repeats: bool,
+    tile: &mut [f64],
+    values: &[f64],
+    offsets: &[usize],
+    times: impl Fn(f64, f64) -> f64 + Copy,
+) {
     let runs = tile.chunks_exact_mut(run).zip(offsets);
     if repeats {
         for (products, &offset) in runs {
             let value = values[offset];
             let (eights, rest) = products.as_chunks_mut::<8>();
-            eights.iter_mut().for_each(|eight| *eight = eight.map(|product| R::times(product, value)));
-            rest.iter_mut().for_each(|product| *product = R::times(*product, value));
+            eights.iter_mut().for_each(|eight| *eight = eight.map(|product| times(product, value)));
+            rest.iter_mut().for_each(|product| *product = times(*product, value));
         }
     } else {
         for (products, &offset) in runs {
-            combine(products, &values[offset..offset + run], R::times);
+            combine(products, &values[offset..offset + run], times);
         }
     }
 }

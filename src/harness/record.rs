@@ -17,7 +17,15 @@ pub struct Record {
     pub workload: String,
     pub variables: usize,
     pub observed: usize,
+    /// `None` for sumout itself.
+    pub peer: Option<String>,
     pub method: String,
+    pub threads: usize,
+    pub simd: Option<String>,
+    /// Counts from 0.
+    pub round: usize,
+    /// The samples asked for, or the microseconds of search.
+    pub effort: u64,
     pub verdict: Verdict,
     /// The refusal, or the codes of the warnings.
     pub note: Option<String>,
@@ -29,23 +37,24 @@ pub struct Record {
 }
 
 /// What all records of one run share.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     pub suite: String,
+    /// Tells apart suites of one name.
+    pub digest: String,
     pub started: String,
     pub sumout: String,
     pub machine: String,
     pub cores: usize,
-    pub simd: String,
-    pub threads: usize,
     pub seed: u64,
     pub accuracy: f64,
 }
 
 /// From best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
+    #[default]
     Ok,
     /// No exact answer was within reach.
     Unchecked,
@@ -55,11 +64,14 @@ pub enum Verdict {
     Wrong,
 }
 
-/// Medians over the repeats, each with its own seed.
+/// Medians over the trials, each with its own seed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Figures {
-    pub repeats: usize,
+    pub trials: usize,
     pub seconds: f64,
+    pub compile_seconds: Option<f64>,
+    pub load_seconds: f64,
+    pub peak_bytes: Option<u64>,
     pub latency_p50: f64,
     pub latency_p90: f64,
     pub latency_p99: f64,
@@ -70,7 +82,7 @@ pub struct Figures {
     /// The mean over unobserved variables.
     pub hellinger: Option<f64>,
     /// For an elimination order.
-    pub width: Option<usize>,
+    pub width: Option<f64>,
     pub log2_total_table_size: Option<f64>,
 }
 
@@ -94,15 +106,28 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn create(folder: &Path) -> Result<Self> {
+    /// Starts a run in `folder`, or with `resume` goes on with the one there. Also returns its records so far.
+    pub fn open(folder: &Path, resume: bool) -> Result<(Self, Vec<Record>)> {
         let path = folder.join(FILE);
-        if path.exists() {
-            return Err(Error::io("write", &path, "it holds an earlier run; name another --out"));
+        if path.exists() && !resume {
+            return Err(Error::io("write", &path, "it holds an earlier run; name another --out, or add --resume"));
         }
-        let file = std::fs::create_dir_all(folder)
-            .and_then(|()| File::create_new(&path))
-            .map_err(|cause| Error::io("create", &path, cause))?;
-        Ok(Self { path, file })
+        let earlier = if path.exists() { read(folder)? } else { Vec::new() };
+        let opened = || {
+            std::fs::create_dir_all(folder)?;
+            let mut file = File::options().append(true).create(true).open(&path)?;
+            // A line that a kill cut short is dropped; one that lacks only its end gets it.
+            let text = std::fs::read(&path)?;
+            let whole = text.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+            if serde_json::from_slice::<Record>(&text[whole..]).is_ok() {
+                file.write_all(b"\n")?
+            } else {
+                file.set_len(whole as u64)?
+            }
+            std::io::Result::Ok(file)
+        };
+        let file = opened().map_err(|cause| Error::io("write", &path, cause))?;
+        Ok((Self { path, file }, earlier))
     }
 
     pub fn append(&mut self, record: &Record) -> Result<()> {
@@ -129,4 +154,11 @@ pub fn read(folder: &Path) -> Result<Vec<Record>> {
         at += line.len();
     }
     Ok(records)
+}
+
+/// As [`read`], refusing a folder with none.
+pub fn read_some(folder: &Path) -> Result<Vec<Record>> {
+    let none =
+        || Error::invalid(format!("{} holds no records; name a folder that `sumout bench` wrote", folder.display()));
+    folder.join(FILE).exists().then(|| read(folder)).transpose()?.filter(|records| !records.is_empty()).ok_or_else(none)
 }

@@ -1,23 +1,34 @@
 //! Suite files: which models, evidence and methods to measure. `docs/benchmarks.md` describes the keys.
 
 use super::evidence::Kind;
+use super::own::TUNED;
 use crate::engine::{Method, Query};
 use crate::error::{Error, Result};
 use crate::format::source;
 use crate::generate::Generator;
-use crate::model::Model;
-use serde::Deserialize;
+use crate::model::{Evidence, Model};
+use crate::order::Heuristic;
+use crate::simd::SimdLevel;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 use toml::Spanned;
 
 const VERSION: u32 = 1;
 
-const BUILT_IN: [(&str, &str); 3] = [
+const BUILT_IN: [(&str, &str); 7] = [
     ("default", include_str!("../../workloads/default.toml")),
+    ("quick", include_str!("../../workloads/quick.toml")),
+    ("sampling", include_str!("../../workloads/sampling.toml")),
     ("hard-evidence", include_str!("../../workloads/hard-evidence.toml")),
+    ("exact", include_str!("../../workloads/exact.toml")),
     ("ordering", include_str!("../../workloads/ordering.toml")),
+    ("scaling", include_str!("../../workloads/scaling.toml")),
 ];
+const DEFAULT_REPEATS: usize = 3;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -28,7 +39,22 @@ struct WireSuite {
     task: Option<Task>,
     seconds: Option<Spanned<f64>>,
     accuracy: Option<Spanned<f64>>,
+    repeats: Option<NonZeroUsize>,
+    threads: Option<Vec<NonZeroUsize>>,
+    simd: Option<Vec<Spanned<String>>>,
     workload: Vec<Spanned<WireWorkload>>,
+    #[serde(default)]
+    peer: Vec<Spanned<WirePeer>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WirePeer {
+    name: String,
+    command: Vec<String>,
+    methods: Vec<String>,
+    seconds: Option<Spanned<f64>>,
+    timeout: Option<Spanned<f64>>,
 }
 
 #[derive(Deserialize)]
@@ -63,7 +89,7 @@ enum WireEvidence {
     Given(BTreeMap<String, toml::Value>),
 }
 
-#[derive(Clone, Copy, Default, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Default, Deserialize, Serialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
 pub enum Task {
     #[default]
@@ -78,15 +104,53 @@ pub struct Suite {
     pub seconds: f64,
     /// The largest error that counts as accurate.
     pub accuracy: f64,
+    pub repeats: usize,
+    pub threads: Option<Vec<usize>>,
+    pub levels: Option<Vec<SimdLevel>>,
     pub workloads: Vec<Workload>,
+    pub peers: Vec<Peer>,
+    /// Of the models and evidence.
+    pub digest: String,
 }
 
 pub struct Workload {
     pub name: String,
     pub model: Model,
     pub query: Query,
+    pub evidence: Evidence,
+    pub load_seconds: f64,
     /// `None` for every method that applies.
-    pub methods: Option<Vec<Method>>,
+    pub methods: Option<Vec<String>>,
+}
+
+pub struct Peer {
+    pub name: String,
+    /// Not empty. It is run in `folder`, with no shell.
+    pub command: Vec<String>,
+    pub folder: PathBuf,
+    pub methods: Vec<String>,
+    pub seconds: Option<f64>,
+    pub timeout: Duration,
+}
+
+impl Workload {
+    pub fn new(name: String, model: Model, query: Query, load_seconds: f64) -> Result<Self> {
+        Ok(Self { evidence: query.resolve(&model)?.0, name, model, query, load_seconds, methods: None })
+    }
+}
+
+fn timed(load: impl FnOnce() -> Result<Model>) -> Result<(Model, f64)> {
+    let started = Instant::now();
+    Ok((load()?, started.elapsed().as_secs_f64()))
+}
+
+/// Puts the nearest key first, where the fault is one that does not exist.
+fn wire_error(cause: &toml::de::Error) -> Error {
+    let mut quoted = cause.message().split('`').skip(1).step_by(2);
+    match quoted.next().filter(|_| cause.message().starts_with("unknown field")) {
+        Some(key) => Error::unknown(format!("there is no key `{key}` here"), key, quoted),
+        None => Error::invalid(cause.message()),
+    }
 }
 
 impl Suite {
@@ -106,80 +170,131 @@ impl Suite {
                     BUILT_IN.map(|suite| suite.0),
                 ))
             }
-            None => Self::for_model(&crate::load(target)?, seed),
+            None => Self::for_model(timed(|| crate::load(target))?, seed),
         }
     }
 
-    fn for_model(model: &Model, seed: u64) -> Result<Self> {
+    fn new(name: String, workloads: Vec<Workload>) -> Self {
+        let mut hasher = rustc_hash::FxHasher::default();
+        for Workload { model, evidence, .. } in &workloads {
+            (model.scopes().items(), evidence.fixed(model)).hash(&mut hasher);
+            model.tables().items().iter().for_each(|entry| entry.to_bits().hash(&mut hasher));
+        }
+        let digest = format!("{:016x}", hasher.finish());
+        Self {
+            name,
+            task: Task::Marginals,
+            seconds: 0.1,
+            accuracy: 0.01,
+            repeats: DEFAULT_REPEATS,
+            threads: None,
+            levels: None,
+            workloads,
+            peers: Vec::new(),
+            digest,
+        }
+    }
+
+    fn for_model((model, load_seconds): (Model, f64), seed: u64) -> Result<Self> {
         let kinds: &[Kind] = if model.is_network() { &[Kind::None, Kind::Light, Kind::Rare] } else { &[Kind::None] };
         let workload = |kind: &Kind| {
-            Ok(Workload {
-                name: format!("{} {kind}", model.name()),
-                model: model.clone(),
-                query: kind.draw(model, seed)?,
-                methods: None,
-            })
+            Workload::new(format!("{} {kind}", model.name()), model.clone(), kind.draw(&model, seed)?, load_seconds)
         };
-        Ok(Self {
-            name: model.name().into(),
-            task: Task::Marginals,
-            seconds: 0.2,
-            accuracy: 0.01,
-            workloads: kinds.iter().map(workload).collect::<Result<_>>()?,
-        })
+        Ok(Self::new(model.name().into(), kinds.iter().map(workload).collect::<Result<_>>()?))
     }
 
     /// Loads every model too, so that a fault is found before anything runs.
     fn parse(text: &str, folder: &Path, seed: u64) -> Result<Self> {
         let wire: WireSuite = toml::from_str(text)
-            .map_err(|cause| Error::invalid(cause.message()).at(text, cause.span().map_or(0, |span| span.start)))?;
+            .map_err(|cause| wire_error(&cause).at(text, cause.span().map_or(0, |span| span.start)))?;
+        let fault = |message: String, span: std::ops::Range<usize>| Error::invalid(message).at(text, span.start);
         if *wire.version.get_ref() != VERSION {
-            return Err(Error::invalid(format!(
-                "this sumout reads suites of version {VERSION}; a later one needs a later sumout"
-            ))
-            .at(text, wire.version.span().start));
+            return Err(fault(
+                format!("this sumout reads suites of version {VERSION}; a later one needs a later sumout"),
+                wire.version.span(),
+            ));
         }
-        let positive = |number: &Option<Spanned<f64>>, default: f64| match number {
+        let positive = |number: &Option<Spanned<f64>>| match number {
             Some(number) if !(1e-9..=1e6).contains(number.get_ref()) => {
-                Err(Error::invalid("expected a number above zero, up to a million").at(text, number.span().start))
+                Err(fault("expected a number above zero, up to a million".into(), number.span()))
             }
-            _ => Ok(number.as_ref().map_or(default, |number| *number.get_ref())),
+            _ => Ok(number.as_ref().map(|number| *number.get_ref())),
         };
-        let mut suite = Self {
-            name: wire.name.clone(),
-            task: wire.task.unwrap_or_default(),
-            seconds: positive(&wire.seconds, 0.1)?,
-            accuracy: positive(&wire.accuracy, 0.01)?,
-            workloads: Vec::new(),
-        };
-        for entry in &wire.workload {
-            let located = |error: Error| error.at(text, entry.span().start);
-            let names = entry.get_ref().methods.as_ref().or(wire.methods.as_ref());
-            let method = |name: &Spanned<String>| {
-                name.get_ref().parse().map_err(|error: Error| error.at(text, name.span().start))
+        let task = wire.task.unwrap_or_default();
+        let method = |name: &Spanned<String>| {
+            let canonical = match task {
+                Task::Marginals => name.get_ref().parse::<Method>().map(|method| method.name().into()),
+                Task::Order if name.get_ref().eq_ignore_ascii_case(TUNED) => Ok(TUNED.into()),
+                Task::Order => name.get_ref().parse::<Heuristic>().map(|heuristic| heuristic.to_string()),
             };
-            let methods = names.map(|names| names.iter().map(method).collect()).transpose()?;
-            let workload = entry.get_ref().build(folder, seed, methods).map_err(located)?;
-            if suite.workloads.iter().any(|other| other.name == workload.name) {
-                return Err(located(Error::invalid(format!(
-                    "two workloads are named `{}`; give one another `name`",
-                    workload.name
-                ))));
+            canonical.map_err(|error| error.at(text, name.span().start))
+        };
+        let mut workloads: Vec<Workload> = Vec::new();
+        for entry in &wire.workload {
+            let methods = entry
+                .get_ref()
+                .methods
+                .as_ref()
+                .or(wire.methods.as_ref())
+                .map(|names| names.iter().map(method).collect())
+                .transpose()?;
+            let workload = Workload {
+                methods,
+                ..entry.get_ref().build(folder, seed).map_err(|error| error.at(text, entry.span().start))?
+            };
+            if workloads.iter().any(|other| other.name == workload.name) {
+                return Err(fault(
+                    format!("two workloads are named `{}`; give one another `name`", workload.name),
+                    entry.span(),
+                ));
             }
-            suite.workloads.push(workload);
+            workloads.push(workload);
         }
-        Ok(suite)
+        let peer = |entry: &Spanned<WirePeer>| {
+            let WirePeer { name, command, methods, seconds, timeout } = entry.get_ref();
+            let folder = std::path::absolute(folder.join(".")).map_err(|cause| Error::io("find", folder, cause))?;
+            let (seconds, timeout) = (positive(seconds)?, Duration::from_secs_f64(positive(timeout)?.unwrap_or(60.0)));
+            let peer = Peer {
+                name: name.clone(),
+                command: command.clone(),
+                folder,
+                methods: methods.clone(),
+                seconds,
+                timeout,
+            };
+            if command.is_empty() {
+                Err(fault("a peer's `command` needs a program".into(), entry.span()))
+            } else {
+                Ok(peer)
+            }
+        };
+        // A level that this processor lacks is passed over, so that one suite serves every machine.
+        let level = |name: &Spanned<String>| {
+            name.get_ref().parse::<SimdLevel>().map_err(|error| error.at(text, name.span().start))
+        };
+        let levels = wire.simd.as_ref().map(|names| names.iter().map(level).collect::<Result<Vec<_>>>()).transpose()?;
+        let plain = Self::new(wire.name.clone(), workloads);
+        Ok(Self {
+            task,
+            seconds: positive(&wire.seconds)?.unwrap_or(plain.seconds),
+            accuracy: positive(&wire.accuracy)?.unwrap_or(plain.accuracy),
+            repeats: wire.repeats.map_or(plain.repeats, usize::from),
+            threads: wire.threads.as_ref().map(|counts| counts.iter().map(|&count| count.into()).collect()),
+            levels: levels.map(|levels| levels.into_iter().filter(|level| level.require().is_ok()).collect()),
+            peers: wire.peer.iter().map(peer).collect::<Result<_>>()?,
+            ..plain
+        })
     }
 }
 
 impl WireWorkload {
-    fn build(&self, folder: &Path, seed: u64, methods: Option<Vec<Method>>) -> Result<Workload> {
-        let model = match (&self.model, &self.generate) {
-            (Some(name), None) if crate::format::built_in(name).is_some() => crate::load(name)?,
-            (Some(path), None) => crate::load(folder.join(path))?,
-            (None, Some(generator)) => generator.build()?,
-            _ => return Err(Error::invalid("a workload needs one of `model` and `generate`")),
-        };
+    fn build(&self, folder: &Path, seed: u64) -> Result<Workload> {
+        let (model, load_seconds) = timed(|| match (&self.model, &self.generate) {
+            (Some(name), None) if crate::format::built_in(name).is_some() => crate::load(name),
+            (Some(path), None) => crate::load(folder.join(path)),
+            (None, Some(generator)) => generator.build(),
+            _ => Err(Error::invalid("a workload needs one of `model` and `generate`")),
+        })?;
         let (query, suffix) = match &self.evidence {
             None => (Query::new(), String::new()),
             Some(WireEvidence::Drawn(kind)) => (kind.draw(&model, seed)?, format!(" {kind}")),
@@ -191,13 +306,12 @@ impl WireWorkload {
                 )
             }
         };
-        query.resolve(&model)?;
-        Ok(Workload {
-            name: self.name.clone().unwrap_or_else(|| format!("{}{suffix}", model.name())),
+        Workload::new(
+            self.name.clone().unwrap_or_else(|| format!("{}{suffix}", model.name())),
             model,
             query,
-            methods,
-        })
+            load_seconds,
+        )
     }
 }
 

@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::rng::{Purpose, stream};
 use crate::simd::LANES;
 use rayon::prelude::*;
+use std::time::Instant;
 
 /// By default a chain gets at least this many sweeps before more chains are added.
 const AMPLE_SWEEPS: u64 = 2000;
@@ -71,7 +72,7 @@ pub fn estimate(job: &Job<'_>, plan: &Plan, remedy: &str) -> Result<Estimate> {
         )));
     }
     let mut ensemble = Ensemble::new(job, plan, chains, &Starts::find(job, chains)?);
-    let most = sweeps.unwrap_or(MOST_SWEEPS);
+    let (most, started) = (sweeps.unwrap_or(MOST_SWEEPS), Instant::now());
     let first = if job.tolerance.is_some() { most.min(AMPLE_SWEEPS) } else { most };
     let burn_in = ensemble.run((first / 10).clamp(LEAST_BURN_IN, MOST_BURN_IN), None, &job.control.share(0.2));
     ensemble.run(first.div_ceil(2), Some(0), &job.control.share(0.5));
@@ -90,6 +91,7 @@ pub fn estimate(job: &Job<'_>, plan: &Plan, remedy: &str) -> Result<Estimate> {
     let mut warnings = diagnose::chains(&summary, chains, remedy);
     warnings.extend(diagnose::budget(job, samples, &summary.standard_errors));
     let statistics = Statistics {
+        seconds: started.elapsed().as_secs_f64(),
         samples,
         effective_samples: summary.effective_samples,
         r_hat: Some(summary.r_hat),

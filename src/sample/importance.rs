@@ -100,7 +100,12 @@ impl Proposal {
                     Vec::from_iter(tried.iter().all(|tried| tried.max_table < Some(smaller / 2)).then_some(smaller));
                 continue;
             }
-            let control = if tried.is_empty() { &Control::new() } else { &building };
+            // With nothing usable in hand, a late proposal is better than none.
+            let control = if is_first && tried.iter().all(|tried| tried.effective_samples == 0.0) {
+                &Control::new()
+            } else {
+                &building
+            };
             // Smaller proposals are a quick look, in case one is good enough; the largest gets the further passes.
             let is_last = sizes.is_empty() || partition.entries * GROWTH as f64 > 4.0 * affordable;
             let passes = if is_last {

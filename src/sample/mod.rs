@@ -60,6 +60,8 @@ pub struct Estimate {
 
 #[derive(Clone, Debug, Default)]
 pub struct Statistics {
+    /// The time spent running the finished plan.
+    pub seconds: f64,
     pub samples: u64,
     pub effective_samples: f64,
     /// Samples of positive weight.

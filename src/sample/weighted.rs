@@ -12,6 +12,7 @@ use crate::rng::{Purpose, stream};
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
 
 /// Blocks that one thread runs in a row: a leaf of the tree of sums.
 const LEAF: u64 = 8;
@@ -45,6 +46,7 @@ pub fn most_lanes(plan: &Plan) -> u64 {
 /// `remedy` is what to try if this plan fails.
 pub fn estimate(job: &Job<'_>, plan: &Plan, remedy: &str) -> Result<Estimate> {
     let runner = Runner::new(job, plan, Purpose::Block, job.fixed_samples().unwrap_or(ENDLESS));
+    let started = Instant::now();
     let moments = if job.tolerance.is_some() { runner.until_tolerance() } else { runner.all() };
     if moments.positive == 0 {
         let what = format!("none of {} samples agreed with the evidence", moments.samples);
@@ -52,6 +54,7 @@ pub fn estimate(job: &Job<'_>, plan: &Plan, remedy: &str) -> Result<Estimate> {
     }
     let (probabilities, standard_errors): (Vec<f64>, Vec<f64>) = moments.shares().unzip();
     let statistics = Statistics {
+        seconds: started.elapsed().as_secs_f64(),
         samples: moments.samples,
         effective_samples: moments.effective_samples(),
         accepted: Some(moments.positive),

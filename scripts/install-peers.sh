@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Installs the peers of workloads/peers.toml and workloads/order-peers.toml, pinned, into external/peers.
+# bnlearn comes from conda-forge and needs micromamba; without it, bnlearn's rows show as missing.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+python3 -m venv external/peers/python
+external/peers/python/bin/pip install --quiet --disable-pip-version-check \
+    pyagrum==3.3.1 pgmpy==1.1.2 networkx==3.6.1 omeco==0.2.6
+if command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$PWD/external/peers/r" --override-channels --channel conda-forge \
+        r-base=4.5.3 r-bnlearn=5.1 r-jsonlite=2.0.0
+else
+    echo "micromamba was not found, so bnlearn was not installed" >&2
+fi

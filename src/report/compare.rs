@@ -1,0 +1,117 @@
+//! What changed between two runs.
+//!
+//! A row is slower only if even its quickest new round is slower than its slowest old one by the threshold. Noise
+//! that comes and goes spreads the rounds apart, and so excuses itself.
+
+use super::series::{Figure, Interval, Results, Series};
+use super::tables::{Table, cell};
+use super::units;
+use crate::harness::record::Verdict;
+
+/// Waking a thread takes about this long, so a smaller difference says nothing.
+const LEAST_SECONDS: f64 = 5e-4;
+/// Sampling errors vary far more than times do, and rounding errors do not matter.
+const ERROR_RATIO: f64 = 2.0;
+const LEAST_ERROR: f64 = 1e-6;
+/// As base-2 logarithms of an order's total size.
+const ORDER_SLACK: f64 = 0.5;
+
+pub struct Comparison {
+    pub table: Table,
+    pub regressions: usize,
+    pub warnings: Vec<String>,
+}
+
+/// For each round of each series, the sum of a figure over the rungs that both have.
+fn totals(pair: [&Series<'_>; 2], figure: Figure) -> Option<[Interval; 2]> {
+    let has = |series: &Series<'_>, effort: u64| {
+        series.rungs.iter().any(|rung| rung.0[0].effort == effort && rung.figure(figure).is_some())
+    };
+    let [old, new] = pair.map(|series| {
+        let shared: Vec<_> =
+            series.rungs.iter().filter(|rung| pair.iter().all(|series| has(series, rung.0[0].effort))).collect();
+        let total = |round: usize| {
+            shared
+                .iter()
+                .map(|rung| figure(rung.0.iter().find(|record| record.round == round)?.figures.as_ref()?))
+                .sum::<Option<f64>>()
+        };
+        Interval::of(shared.first()?.0.iter().filter_map(|record| total(record.round)))
+    });
+    Some([old?, new?])
+}
+
+impl Comparison {
+    /// `threshold` is the share by which a row must slow down, beyond the noise.
+    pub fn new(old: &Results<'_>, new: &Results<'_>, threshold: f64) -> Self {
+        let header = vec!["workload", "method", "new time over old", "new error over old", "change"];
+        let mut comparison =
+            Self { table: Table { header, rows: Vec::new() }, regressions: 0, warnings: differences(old, new) };
+        let key = |series: &Series<'_>| (series.first().workload.clone(), series.label.clone());
+        for before in old.series() {
+            let Some(after) = new.series().find(|after| key(after) == key(before)) else { continue };
+            let figures: [Figure; 3] = [|f| Some(f.seconds), |f| f.hellinger, |f| f.log2_total_table_size];
+            let ([times, errors, _], orders) = (
+                figures.map(|figure| totals([before, after], figure)),
+                before.longest(figures[2]).zip(after.longest(figures[2])),
+            );
+            let is_slower =
+                |[a, b]: [Interval; 2]| b.low > a.high * (1.0 + threshold) && b.low - a.high > LEAST_SECONDS;
+            let (was, is) = (before.verdict().verdict, after.verdict().verdict);
+            let (change, is_regression) = match () {
+                _ if is >= Verdict::Refused && is > was => (format!("now {}", is.name()), true),
+                _ if errors.is_some_and(|[a, b]| b.low > ERROR_RATIO * a.high + LEAST_ERROR) => {
+                    ("less accurate".into(), true)
+                }
+                _ if orders.is_some_and(|(a, b)| b.low > a.high + ORDER_SLACK) => ("costlier order".into(), true),
+                _ if times.is_some_and(is_slower) => ("slower".into(), true),
+                _ if times.is_some_and(|[a, b]| is_slower([b, a])) => ("faster".into(), false),
+                _ => ("within noise".into(), false),
+            };
+            // A peer's changes are shown, but they are not our regressions.
+            comparison.regressions += usize::from(is_regression && after.first().peer.is_none());
+            let ratio = |pair: Option<[Interval; 2]>, least: f64| {
+                cell(pair.filter(|[a, _]| a.low > least).map(|[a, b]| b.over(a)), units::ratio)
+            };
+            comparison.table.rows.push(vec![
+                key(before).0.into(),
+                before.label.clone().into(),
+                ratio(times, 0.0),
+                ratio(errors, LEAST_ERROR),
+                change.into(),
+            ]);
+        }
+        let unmatched = old.series().count() + new.series().count() - 2 * comparison.table.rows.len();
+        comparison.warnings.extend(
+            (unmatched > 0).then(|| format!("{unmatched} rows are in only one of the runs, and were not compared")),
+        );
+        comparison
+    }
+}
+
+fn differences(old: &Results<'_>, new: &Results<'_>) -> Vec<String> {
+    let facts = |results: &Results<'_>| {
+        let first = results.series().map(Series::first).next()?;
+        let machine = format!("{}, {} cores", first.run.machine, first.run.cores);
+        let suite = format!("{} ({}), seed {}", first.run.suite, first.run.digest, first.run.seed);
+        Some([
+            ("machines", machine),
+            ("suites", suite),
+            ("threads", first.threads.to_string()),
+            ("SIMD levels", first.simd.clone().unwrap_or_default()),
+        ])
+    };
+    let pairs = facts(old).into_iter().flatten().zip(facts(new).into_iter().flatten()).filter(|(old, new)| old != new);
+    let mut warnings: Vec<_> = pairs
+        .map(|((what, old), (_, new))| {
+            format!("the {what} differ, so a change may not be the program's: {old}, then {new}")
+        })
+        .collect();
+    let has_one_round =
+        |results: &Results<'_>| results.series().flat_map(Series::records).all(|record| record.round == 0);
+    warnings.extend(
+        (has_one_round(old) || has_one_round(new))
+            .then(|| "a run has only one round, so its noise is unknown; set `repeats` to 3 or more".into()),
+    );
+    warnings
+}

@@ -1,0 +1,93 @@
+//! The report as Markdown, and its figures as CSV.
+
+use super::findings::METHOD;
+use super::series::{Figure, Results};
+use super::tables::Table;
+
+/// Keeps a name from being read as markup, a link or the end of a cell.
+fn escaped(text: &str) -> String {
+    let one = |c: char| match c {
+        '<' => "&lt;".into(),
+        '>' => "&gt;".into(),
+        '&' => "&amp;".into(),
+        _ if "\\`*_[]|#!~$@".contains(c) => format!("\\{c}"),
+        _ => (if c.is_control() { ' ' } else { c }).to_string(),
+    };
+    text.chars().map(one).collect::<String>().replace("://", "\\://").replace("www.", "www\\.")
+}
+
+fn table(table: &Table) -> String {
+    let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+    let head = [table.header.iter().map(ToString::to_string).collect(), vec!["---".into(); table.header.len()]];
+    head.into_iter()
+        .chain(table.plain_rows(true).map(|row| row.iter().map(|cell| escaped(cell)).collect()))
+        .map(line)
+        .collect()
+}
+
+fn list(items: impl IntoIterator<Item = String>) -> String {
+    items.into_iter().map(|item| format!("- {}\n", escaped(&item))).collect()
+}
+
+pub fn markdown(results: &Results<'_>) -> String {
+    let mut parts =
+        vec![format!("# {}\n", escaped(&results.title())), list(results.findings()), table(&results.choices())];
+    let peers = results.peers();
+    parts.extend(
+        (!peers.rows.is_empty()).then(|| format!("## Peers\n\nA lead below 1 is a loss.\n\n{}", table(&peers))),
+    );
+    for workload in &results.workloads {
+        parts.extend([
+            format!("## {}\n", escaped(&workload.name)),
+            table(&workload.summary()),
+            table(&workload.costs()),
+            list(workload.refusals()),
+        ]);
+    }
+    parts.extend(["## Method and machine\n".into(), list(results.machines()), format!("{METHOD}\n")]);
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n")
+}
+
+const FIGURES: [(&str, Figure); 13] = [
+    ("seconds", |figures| Some(figures.seconds)),
+    ("compile_seconds", |figures| figures.compile_seconds),
+    ("load_seconds", |figures| Some(figures.load_seconds)),
+    ("latency_p50", |figures| Some(figures.latency_p50)),
+    ("latency_p90", |figures| Some(figures.latency_p90)),
+    ("latency_p99", |figures| Some(figures.latency_p99)),
+    ("samples_per_second", |figures| figures.samples_per_second),
+    ("ess_per_second", |figures| figures.ess_per_second),
+    ("max_error", |figures| figures.max_error),
+    ("hellinger", |figures| figures.hellinger),
+    ("width", |figures| figures.width),
+    ("log2_total_table_size", |figures| figures.log2_total_table_size),
+    ("peak_bytes", |figures| Some(figures.peak_bytes? as f64)),
+];
+
+/// The header, then a row for each rung. Cells are not yet quoted.
+pub fn csv_rows(results: &Results<'_>) -> Vec<Vec<String>> {
+    let names =
+        ["workload", "label", "peer", "method", "threads", "simd", "effort", "rounds", "verdict"].map(String::from);
+    let figures = FIGURES.iter().flat_map(|(name, _)| ["", "_low", "_high"].map(|end| format!("{name}{end}")));
+    let mut rows = vec![names.into_iter().chain(figures).collect()];
+    for (series, rung) in results.series().flat_map(|series| series.rungs.iter().map(move |rung| (series, rung))) {
+        let (first, verdict) = (rung.0[0], rung.0.iter().map(|record| record.verdict).max().unwrap_or_default());
+        let names = [
+            &first.workload,
+            &series.label,
+            first.peer.as_deref().unwrap_or(""),
+            &first.method,
+            &first.threads.to_string(),
+            first.simd.as_deref().unwrap_or(""),
+        ]
+        .map(String::from);
+        let counts = [first.effort.to_string(), rung.0.len().to_string(), verdict.name()];
+        let figures = FIGURES.iter().flat_map(|&(_, figure)| {
+            rung.figure(figure)
+                .map_or_else(Default::default, |at| [at.middle, at.low, at.high].map(|value| format!("{value:?}")))
+        });
+        rows.push(names.into_iter().chain(counts).chain(figures).collect());
+    }
+    rows
+}
