@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # Takes every figure in results/README.md again, into results/current. Needs SUMOUT_CORPUS, a C compiler and an
-# otherwise idle machine. Name parts to run only those: speed accuracy exact orders bench peers tests.
+# otherwise idle machine. Name parts to run only those: speed accuracy exact orders bench peers noise tests.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 out=results/current
 tools=target/python-tools
+sumout=${SUMOUT_BINARY:-target/release/sumout}
 mkdir -p "$out"
 [ -n "${SUMOUT_BINARY:-}" ] || cargo build --release
 [ -x "$tools/bin/pip" ] || python3 -m venv "$tools"
@@ -19,19 +20,33 @@ orders() {
 }
 bench() {
     rm -rf "$out/default"
-    "${SUMOUT_BINARY:-target/release/sumout}" bench --out "$out/default"
+    "$sumout" bench --out "$out/default"
 }
 peers() {
     [ -d external/bnlearn ] || scripts/fetch-bnlearn.sh
     [ -d external/peers ] || scripts/install-peers.sh
     for suite in peers order-peers; do
         rm -rf "${out:?}/$suite"
-        "${SUMOUT_BINARY:-target/release/sumout}" bench "workloads/$suite.toml" --out "$out/$suite"
+        "$sumout" bench "workloads/$suite.toml" --out "$out/$suite"
     done
+}
+# The exit status of `compare` for ten reruns of one binary, and for one slowed by four busy processes.
+noise() {
+    runs=$(mktemp -d)
+    rerun() {
+        "$sumout" bench quick --out "$runs/$1" >/dev/null
+        "$sumout" compare "$runs/base" "$runs/$1" >/dev/null && echo "$1: 0" || echo "$1: $?"
+    }
+    "$sumout" bench quick --out "$runs/base" >/dev/null
+    for number in $(seq 10); do rerun "rerun $number"; done >"$out/compare-noise.txt"
+    for _ in 1 2 3 4; do timeout 120 sh -c 'while :; do :; done' & done
+    rerun slowed >>"$out/compare-noise.txt"
+    jobs -p | xargs kill
+    rm -rf "$runs"
 }
 tests() { cargo test --release --test corpus -- --ignored; }
 
-for part in ${*:-speed accuracy exact orders bench peers tests}; do
+for part in ${*:-speed accuracy exact orders bench peers noise tests}; do
     echo "measuring: $part"
     "$part"
 done

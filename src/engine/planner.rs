@@ -146,7 +146,7 @@ impl Planner {
         let schedule =
             Schedule::new(graph, found.into_iter().map(|vertex| graph.free[vertex as usize]).collect(), goal, allowed);
         // Buckets that are not maximal add to the total of the cliques, but at most as much again.
-        if schedule.log2_bytes.exp2() > allowed || schedule.log2_work > log2_allowed + 1.0 {
+        if schedule.log2_bytes > allowed.log2() || schedule.log2_work > log2_allowed + 1.0 {
             return Err(Refusal::Memory { log2_bytes: schedule.log2_bytes_uncut, allowed });
         }
         Ok(schedule)
