@@ -25,6 +25,12 @@ pub fn normalise(weights: &mut [f64]) {
     weights.iter_mut().for_each(|weight| *weight /= sum);
 }
 
+/// The standard error of a share. A few samples can agree by chance, and a state that none of them drew may still hold
+/// about three samples' worth, so the error never falls far below that.
+pub fn standard_error(variance: f64, effective_samples: f64) -> f64 {
+    (variance + 3.0 / (effective_samples * effective_samples)).min(0.25).sqrt()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -182,3 +182,10 @@ fn a_method_that_does_not_apply_names_one_that_does() {
     let engine = Engine::new(&sumout::load("asia").unwrap(), method("prior")).unwrap();
     assert!(engine.marginals(&Query::new().given("smoke", "yes")).unwrap_err().to_string().contains("lw"));
 }
+
+#[test]
+fn a_state_that_was_never_drawn_still_has_an_error_bar() {
+    let answer = ask(&sumout::load("burglary").unwrap(), method("prior").samples(20), &Query::new());
+    assert_eq!(answer.probability("Burglary", "true").unwrap(), 0.0);
+    assert!(answer.standard_errors("Burglary").unwrap().unwrap()[0] > 0.001);
+}

@@ -11,6 +11,7 @@ use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::rng::{Purpose, stream};
 use crate::simd::LANES;
+use crate::stats::standard_error;
 use rayon::prelude::*;
 use std::time::Instant;
 
@@ -253,6 +254,6 @@ impl Summary {
             self.effective_samples = self.effective_samples.min(share * (1.0 - share) / variance);
         }
         self.probabilities.push(share);
-        self.standard_errors.push(variance.sqrt());
+        self.standard_errors.push(standard_error(variance, chains * length));
     }
 }

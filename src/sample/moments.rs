@@ -1,6 +1,7 @@
 //! Sums over blocks of weighted samples. Standard errors come from the spread between blocks, at no cost a sample.
 
 use super::kernel::{BlockWeight, QUANTUM_EXPONENT};
+use crate::stats::standard_error;
 use smallvec::SmallVec;
 use std::f64::consts::LN_2;
 
@@ -141,11 +142,8 @@ impl Moments {
             let share = (self.firsts[cell] / total).min(1.0);
             let spread = self.seconds[cell] - 2.0 * share * self.crosses[cell] + share * share * self.seconds[cells];
             let variance = spread.max(0.0) / (total * total) * blocks / (blocks - 1.0).max(1.0);
-            (
-                share,
-                if self.blocks < FEW_BLOCKS { variance.max(share * (1.0 - share) / effective) } else { variance }
-                    .sqrt(),
-            )
+            let least = if self.blocks < FEW_BLOCKS { share * (1.0 - share) / effective } else { 0.0 };
+            (share, standard_error(variance.max(least), effective))
         })
     }
 }

@@ -93,8 +93,7 @@ impl<'a> Runner<'a> {
             let end = (done + (done / 4).max(LEAST_BLOCKS / LEAF)).min(self.leaves());
             total = self.run(done..end).into_iter().fold(total, Moments::merged);
             done = end;
-            // A handful of effective samples can agree by chance, so the error counts as no less than one's worth.
-            let error = total.shares().fold(total.effective_samples().recip(), |most, (_, error)| most.max(error));
+            let error = total.shares().fold(0.0, |most, (_, error)| error.max(most));
             let goes_on = match total.positive {
                 0 => {
                     !self.job.control.should_stop()
