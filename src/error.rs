@@ -83,6 +83,12 @@ impl Error {
         self
     }
 
+    /// Adds the remedy, which only the caller knows.
+    pub(crate) fn advising(mut self, remedy: &str) -> Self {
+        self.0.message = format!("{}; {remedy}", self.0.message);
+        self
+    }
+
     /// Names the file at fault, unless the error already names one.
     pub(crate) fn in_file(mut self, path: &Path) -> Self {
         if self.0.kind != ErrorKind::Io {

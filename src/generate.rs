@@ -200,8 +200,8 @@ mod tests {
     fn the_seed_alone_decides_the_model() {
         for (family, _) in FAMILIES {
             let build = |seed| Generator::new(family, 30).unwrap().states(3).seed(seed).build().unwrap();
-            assert_eq!(build(1).tables(), build(1).tables());
-            assert_ne!(build(1).tables(), build(2).tables());
+            assert_eq!(build(1).stored(), build(1).stored());
+            assert_ne!(build(1).stored(), build(2).stored());
         }
     }
 

@@ -87,14 +87,10 @@ fn quick_samplers_come_within_a_hundredth_on_hepar2() {
 
 #[test]
 #[ignore = "needs SUMOUT_CORPUS"]
-fn quick_reported_faults_in_bif_and_uai_files_are_mended() {
+fn quick_reported_faults_are_mended() {
     let folder = corpus_root().join("cases");
     let cases: Vec<Value> = serde_json::from_str(&read(&folder.join("cases.json"))).unwrap();
-    for (case, file) in cases
-        .iter()
-        .map(|case| (case, case["file"].as_str().unwrap()))
-        .filter(|(_, file)| file.ends_with(".bif") || file.ends_with(".uai"))
-    {
+    for (case, file) in cases.iter().map(|case| (case, case["file"].as_str().unwrap())) {
         let outcome = sumout::load(folder.join(file)).and_then(|model| {
             let query = case["evidence_file"]
                 .as_str()
@@ -141,5 +137,24 @@ fn quick_rare_evidence_is_answered_or_warned_of() {
             .for_each(|sampler| assert_near(&ask(&model, by(sampler), &query), &ask(&model, method("jt"), &query)));
         let single_site = ask(&model, by("gibbs"), &query);
         assert!(largest_error(&single_site, &cases[3]) < 0.02 || !single_site.warnings().is_empty(), "{name}");
+    }
+}
+
+#[test]
+#[ignore = "needs SUMOUT_CORPUS"]
+fn quick_files_of_real_tools_give_the_published_marginals() {
+    let folder = corpus_root().join("formats");
+    let entries: Vec<Value> = serde_json::from_str(&read(&folder.join("expected.json"))).unwrap();
+    assert!(entries.len() >= 24);
+    for entry in &entries {
+        let model = sumout::load(folder.join(entry["file"].as_str().unwrap())).unwrap();
+        let error = largest_error(&ask(&model, method("jt"), &Query::new()), entry);
+        assert!(error <= entry["tolerance"].as_f64().unwrap(), "{} is off by {error}", entry["file"]);
+    }
+    for (file, words) in [
+        ("genie-pinball.xdsl", "`BusinessDecision` is a decision"),
+        ("hugin-continuous.net", "`GaussianVar0` is a continuous"),
+    ] {
+        assert!(sumout::load(folder.join(file)).unwrap_err().to_string().contains(words));
     }
 }

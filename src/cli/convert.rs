@@ -2,6 +2,7 @@
 
 use super::{Terminal, output};
 use crate::error::Result;
+use crate::format::save::Saving;
 use crate::model::Model;
 use clap::Args;
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use std::path::{Path, PathBuf};
 pub struct Arguments {
     /// A model file, or a built-in name
     input: PathBuf,
-    /// The file to write; its extension picks the format
+    /// The file to write; its extension picks the format: .bif, .xml, .net, .xdsl, .uai, .json or .dot
     output: PathBuf,
 }
 
@@ -22,9 +23,8 @@ pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
 
 /// Without a path, writes BIF or, for a field, UAI to standard output.
 pub fn save(model: &Model, path: Option<&Path>, terminal: &Terminal) -> Result<()> {
-    let write =
-        crate::format::writer(model, path.unwrap_or(Path::new(if model.is_network() { "-.bif" } else { "-.uai" })))?;
+    let saving = Saving::new(model, path.unwrap_or(Path::new(if model.is_network() { "-.bif" } else { "-.uai" })))?;
     output::write(path, |out| {
-        write(model, out).map(|losses| losses.iter().for_each(|loss| terminal.say("warning", loss)))
+        saving.write(out).map(|losses| losses.iter().for_each(|loss| terminal.say("warning", loss)))
     })
 }

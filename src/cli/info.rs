@@ -37,7 +37,7 @@ pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
         &control,
     );
     terminal.clear();
-    let (names, entries, is_network) = (model.names(), model.tables().items(), model.is_network());
+    let (names, entries, is_network) = (model.names(), model.stored().items(), model.is_network());
     let plain = |value: Value| (value.as_str().map_or_else(|| value.to_string(), String::from), value);
     let mut facts = vec![
         ("name", "name", plain(json!(model.name()))),
@@ -51,7 +51,7 @@ pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
         ),
         ("variables", "variables", plain(json!(model.len()))),
         ("max_states", "most states", plain(json!(model.cards().iter().max()))),
-        ("tables", "tables", plain(json!(model.tables().len()))),
+        ("tables", "tables", plain(json!(model.scopes().len()))),
         ("table_entries", "table entries", plain(json!(entries.len()))),
         ("zero_entries", "zero entries", plain(json!(entries.iter().filter(|&&entry| entry == 0.0).count()))),
     ];

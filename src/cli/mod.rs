@@ -27,7 +27,7 @@ const FAILED_CHECK: u8 = 3;
 
 /// Fast inference and benchmarks for Bayesian networks and Markov random fields.
 ///
-/// MODEL is a file (BIF or UAI, gzip allowed) or a built-in name: asia, burglary, sprinkler.
+/// MODEL is a file (BIF, XMLBIF, NET, XDSL, DSL, DSC, DNE, UAI or JSON; gzip allowed) or a built-in name: asia, burglary, sprinkler.
 #[derive(Parser)]
 #[command(name = "sumout", version, max_term_width = 110)]
 struct Arguments {

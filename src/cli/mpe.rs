@@ -63,7 +63,12 @@ pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
         ),
         Format::Table => {
             output::table(out, &["variable", "state"], rows(str::to_string))?;
-            writeln!(out, "\nln value  {:.6} (exact)", best.ln_value())
+            writeln!(
+                out,
+                "\nln value  {:.6} ({})",
+                best.ln_value(),
+                if best.is_exact() { "exact" } else { "a local maximum, not exact" }
+            )
         }
     })
 }

@@ -82,7 +82,8 @@ impl Subject {
             }
             Err(model) => model,
         };
-        let (_, variables) = arguments.evidence.query(&model, &[])?.resolve(&model)?;
+        let (inner, (evidence, _)) = (model.decomposed()?, arguments.evidence.query(&model, &[])?.resolve(&model)?);
+        let (variables, model) = (inner.evidence(&evidence).unobserved(), inner.model);
         Ok(Self { problem: Problem::over(&variables, model.cards(), model.scopes()), model: Some(model), variables })
     }
 

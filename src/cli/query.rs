@@ -41,7 +41,7 @@ pub struct Arguments {
 /// The options of every method.
 #[derive(Args)]
 pub struct Inference {
-    /// auto, enum, ve, jt, prior, rejection, lw, importance, gibbs, blocked-gibbs or lbp
+    /// auto, enum, ve, jt, prior, rejection, lw, importance, gibbs, blocked-gibbs or lbp; for mpe, also icm
     #[arg(long, default_value = "auto")]
     method: Method,
     /// Stop after this long, not counting loading
@@ -95,13 +95,13 @@ impl Inference {
         }
         let method = with(self.method.clone().seed(self.seed), self.time, Method::time);
         let method = with(with(method, self.memory, Method::memory), self.heuristic, Method::heuristic);
-        let read = |path| crate::format::order::read(path, model.len(), |name| model.names().find(name));
+        let read = |path| {
+            let model = if method.algorithm.keeps_gates() { model.clone() } else { model.decomposed()?.model };
+            let order = crate::format::order::read(path, model.len(), |name| model.names().find(name))?;
+            Result::Ok(order.into_iter().map(|var| model.names().name(var as usize).to_string()).collect::<Vec<_>>())
+        };
         let order = self.order.as_deref().map(read).transpose()?;
-        let method = with(
-            method,
-            order.map(|order| order.into_iter().map(|var| model.names().name(var as usize))),
-            Method::order,
-        );
+        let method = with(method, order, Method::order);
         Ok(with(method, self.simd, Method::simd))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Algorithm;
 use crate::error::{Error, Result};
-use crate::exact::{Maximum, Posterior};
+use crate::exact::Posterior;
 use crate::model::{Evidence, Model};
 use crate::propagate::loopy::{Beliefs, Convergence};
 use crate::sample::{Estimate, Statistics};
@@ -273,45 +273,4 @@ fn with_fixed_axes(found: &[f64], targets: &[u32], cards: &[u32], fixed: &[Optio
         inner *= card;
     }
     table
-}
-
-/// A most probable assignment.
-#[derive(Clone, Debug)]
-pub struct Explanation {
-    pub(crate) model: Model,
-    pub(crate) targets: Vec<u32>,
-    /// By variable; meaningful for targets and observed variables.
-    pub(crate) states: Vec<u16>,
-    ln_value: f64,
-}
-
-impl Explanation {
-    pub(super) fn new(
-        model: &Model,
-        evidence: &Evidence,
-        targets: Vec<u32>,
-        Maximum { ln_value, mut states }: Maximum,
-    ) -> Self {
-        states.iter_mut().zip(evidence.fixed(model)).for_each(|(state, fixed)| *state = fixed.unwrap_or(*state));
-        Self { model: model.clone(), targets, states, ln_value }
-    }
-
-    /// Each target's name, and its state.
-    pub fn assignment(&self) -> impl ExactSizeIterator<Item = (&str, &str)> {
-        let names = self.model.names();
-        self.targets
-            .iter()
-            .map(|&var| var as usize)
-            .map(move |var| (names.name(var), &*names.states(var)[usize::from(self.states[var])]))
-    }
-
-    /// The natural log of the product of all tables at the assignment and the evidence, summed over other variables.
-    pub fn ln_value(&self) -> f64 {
-        self.ln_value
-    }
-
-    /// Whether no assignment is better.
-    pub fn is_exact(&self) -> bool {
-        true
-    }
 }

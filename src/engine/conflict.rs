@@ -60,18 +60,20 @@ impl Engine {
     /// `None` where neither a search nor a small exact computation settles it.
     fn is_possible(&self, evidence: &Evidence, control: &Control) -> Option<bool> {
         let arena = Bump::new();
+        let (model, evidence) = (&self.inner.model, &self.inner.evidence(evidence));
         let graph = self.graph(evidence, &[], &arena);
         match Support::new(&graph).search(
             &mut stream(0, Purpose::Start, 0),
             SEARCH_WORK + 64 * graph.free.len() as u64,
             control,
         ) {
-            Search::Found(_) => Some(true),
+            Search::Found(states) if graph.gates_allow(model, evidence, &states) => Some(true),
             Search::Impossible => Some(false),
-            Search::NotFound => {
+            _ => {
+                let graph = self.tabulated(&graph, evidence, &arena).ok()?;
                 let schedule = self
                     .planner
-                    .schedule(&self.model, &graph, Goal::Marginals { cliques: true }, Patience::Auto, control)
+                    .schedule(model, &graph, Goal::Marginals { cliques: true }, Patience::Auto, control)
                     .ok()?;
                 Some(self.solver(&graph, &schedule, control).posterior(Question::Marginals(&[])).ok()?.is_some())
             }

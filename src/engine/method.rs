@@ -22,10 +22,11 @@ pub(crate) enum Algorithm {
     Gibbs,
     BlockedGibbs,
     Loopy,
+    Modes,
 }
 
 impl Algorithm {
-    const NAMED: [(&'static str, Self); 11] = [
+    const NAMED: [(&'static str, Self); 12] = [
         ("auto", Self::Auto),
         ("enum", Self::Enumeration),
         ("ve", Self::Elimination),
@@ -37,6 +38,7 @@ impl Algorithm {
         ("gibbs", Self::Gibbs),
         ("blocked-gibbs", Self::BlockedGibbs),
         ("lbp", Self::Loopy),
+        ("icm", Self::Modes),
     ];
 
     pub fn all() -> impl Iterator<Item = Self> {
@@ -52,7 +54,12 @@ impl Algorithm {
     }
 
     pub fn is_sampler(self) -> bool {
-        !self.is_exact() && !matches!(self, Self::Auto | Self::Loopy)
+        !self.is_exact() && !matches!(self, Self::Auto | Self::Loopy | Self::Modes)
+    }
+
+    /// Whether it works on noisy gates as they are, and not on their chains.
+    pub fn keeps_gates(self) -> bool {
+        self.needs_network() || matches!(self, Self::Enumeration | Self::Gibbs)
     }
 
     pub fn needs_network(self) -> bool {
@@ -69,7 +76,7 @@ impl fmt::Display for Algorithm {
 /// An inference method and its options. An option that a method has no use for is ignored.
 ///
 /// Parse one from its name: `auto`, `enum`, `ve`, `jt`, `prior`, `rejection`, `lw`, `importance`, `gibbs`,
-/// `blocked-gibbs` or `lbp`.
+/// `blocked-gibbs` or `lbp`; or `icm`, for [`Engine::mpe`](super::Engine::mpe) alone.
 ///
 /// ```
 /// let method = "lw".parse::<sumout::Method>()?.samples(100_000).seed(7);

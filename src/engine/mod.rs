@@ -2,11 +2,14 @@
 
 mod answer;
 mod conflict;
+mod explain;
 mod method;
 mod planner;
 mod query;
+mod sampling;
 
-pub use answer::{Answer, Diagnostics, Explanation};
+pub use answer::{Answer, Diagnostics};
+pub use explain::Explanation;
 pub(crate) use method::Algorithm;
 pub use method::Method;
 pub use query::Query;
@@ -14,19 +17,21 @@ pub use query::Query;
 use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exact::enumerate::Enumeration;
-use crate::exact::{Goal, Maximum, Posterior, Question, Schedule, Solver};
+use crate::exact::{Goal, Posterior, Question, Schedule, Solver};
 use crate::factor::{FactorGraph, ScaledTables};
-use crate::model::{Evidence, Model};
+use crate::model::{Decomposed, Evidence, Model};
 use crate::propagate::loopy;
-use crate::sample::{self, Estimate, Job, Proposal};
 use crate::simd::SimdLevel;
 use answer::Outcome;
 use bumpalo::Bump;
 use planner::{Patience, Planner, Refusal};
+use std::borrow::Cow;
 use std::time::Instant;
 
 /// The most entries in a joint table.
 const MOST_JOINT: usize = 1 << 24;
+/// The most entries that logistic tables are written out to, in all, for a method that needs tables.
+const MOST_EXPANDED: usize = 1 << 24;
 
 /// Answers queries on one model by one method. What does not depend on the evidence is prepared once and kept, and
 /// an engine may be shared between threads.
@@ -43,6 +48,8 @@ const MOST_JOINT: usize = 1 << 24;
 #[derive(Debug)]
 pub struct Engine {
     model: Model,
+    /// What the method runs on. Its variables start with those of `model`.
+    inner: Decomposed,
     method: Method,
     level: SimdLevel,
     tables: ScaledTables,
@@ -56,11 +63,13 @@ impl Engine {
         method.check(model)?;
         let level = method.simd.map_or(Ok(SimdLevel::best()), SimdLevel::require)?;
         let pool = method.threads.map(crate::control::thread_pool).transpose()?;
+        let inner = if method.algorithm.keeps_gates() { Decomposed::not(model) } else { model.decomposed()? };
         Ok(Self {
             model: model.clone(),
             level,
-            tables: ScaledTables::new(model),
-            planner: Planner::new(model, &method)?,
+            tables: ScaledTables::new(&inner.model),
+            planner: Planner::new(&inner.model, &method)?,
+            inner,
             method,
             pool,
         })
@@ -84,23 +93,12 @@ impl Engine {
         self.answer(&evidence, targets, true)
     }
 
-    /// The most probable assignment of the targets, summing over other unobserved variables (marginal MAP). With no
-    /// target named, that is the most probable explanation of the evidence.
-    pub fn mpe(&self, query: &Query) -> Result<Explanation> {
-        let (evidence, targets) = query.resolve(&self.model)?;
-        self.run(&evidence, |control| {
-            let free = self.free_among(&targets, &evidence);
-            let found = self.maximum(&evidence, &free, control)?.ok_or_else(|| self.impossible(&evidence))?;
-            Ok(Explanation::new(&self.model, &evidence, targets, found))
-        })
-    }
-
     /// Prepares for about this many queries, with evidence like this.
     pub(crate) fn expect(&self, queries: f64, typical: &Evidence, targets: &[u32]) {
         if matches!(self.method.algorithm, Algorithm::Auto | Algorithm::JunctionTree) {
             let arena = Bump::new();
-            let graph = self.graph(typical, &self.free_among(targets, typical), &arena);
-            self.planner.compile(&self.model, Some((&graph, queries)), &self.method.control.silent());
+            let graph = self.graph(&self.inner.evidence(typical), &self.free_among(targets, typical), &arena);
+            self.planner.compile(&self.inner.model, Some((&graph, queries)), &self.method.control.silent());
         }
     }
 
@@ -109,7 +107,9 @@ impl Engine {
         self.run(evidence, |control| {
             let (started, free) = (Instant::now(), self.free_among(&targets, evidence));
             let question = if joint { Question::Joint(&free) } else { Question::Marginals(&free) };
-            let mut outcome = self.infer(evidence, question, control)?.ok_or_else(|| self.impossible(evidence))?;
+            let mut outcome = self
+                .infer(&self.inner.evidence(evidence), question, control)?
+                .ok_or_else(|| self.impossible(evidence))?;
             outcome.diagnostics.seconds = started.elapsed().as_secs_f64();
             (outcome.diagnostics.simd, outcome.diagnostics.threads) = (Some(self.level), rayon::current_num_threads());
             Ok(Answer::new(&self.model, evidence, targets, joint, outcome))
@@ -137,11 +137,28 @@ impl Engine {
             .collect()
     }
 
-    /// The model under the evidence. Where every free variable is a target, nothing is barren and no search is made.
+    /// The inner model under its evidence. Where every free variable is a target, nothing is barren and no search is made.
     fn graph<'a>(&'a self, evidence: &Evidence, targets: &[u32], arena: &'a Bump) -> FactorGraph<'a> {
         let free =
             (0..self.model.len()).filter(|&var| evidence.state(var).is_none() && self.model.cards()[var] > 1).count();
-        FactorGraph::new(&self.model, &self.tables, evidence, (targets.len() < free).then_some(targets), arena)
+        FactorGraph::new(&self.inner.model, &self.tables, evidence, (targets.len() < free).then_some(targets), arena)
+    }
+
+    /// The same function with tables alone.
+    fn tabulated<'a>(
+        &self,
+        graph: &'a FactorGraph<'a>,
+        evidence: &Evidence,
+        arena: &'a Bump,
+    ) -> Result<Cow<'a, FactorGraph<'a>>> {
+        let (mut graph, most) = (
+            Cow::Borrowed(graph),
+            self.method.memory.map_or(MOST_EXPANDED, |cap| MOST_EXPANDED.min(cap as usize / 32)),
+        );
+        if !graph.gates.is_empty() {
+            graph.to_mut().expand_gates(&self.inner.model, evidence, most, most, arena)?;
+        }
+        Ok(graph)
     }
 
     /// `None` where the evidence is impossible.
@@ -156,16 +173,44 @@ impl Engine {
         if graph.ln_scale == f64::NEG_INFINITY {
             return Ok(None);
         }
-        if algorithm == Algorithm::Loopy {
-            let Question::Marginals(targets) = question else {
-                return Err(Error::unsupported("lbp gives no joint table; use --method jt or importance"));
-            };
-            return Ok(loopy::propagate(&graph, self.method.tolerance, self.level, control)
-                .map(|beliefs| Outcome::propagated(&beliefs, targets)));
+        let sampler = |error: Error| error.advising("observe more of its parents, or try --method importance or gibbs");
+        match algorithm {
+            Algorithm::Modes => {
+                Err(Error::unsupported("icm finds one assignment and no probabilities; use `sumout mpe`"))
+            }
+            Algorithm::Loopy => {
+                let Question::Marginals(targets) = question else {
+                    return Err(Error::unsupported("lbp gives no joint table; use --method jt or importance"));
+                };
+                let graph = self.tabulated(&graph, evidence, &arena).map_err(sampler)?;
+                let beliefs = loopy::propagate(&graph, self.method.tolerance, self.level, control);
+                Ok(beliefs.map(|beliefs| Outcome::propagated(&beliefs, targets)))
+            }
+            _ if algorithm.is_sampler() => self.sample(&graph, evidence, question, control).map(Some),
+            _ => {
+                let obstacle = match self.tabulated(&graph, evidence, &arena) {
+                    Ok(graph) => match self.by_tree(&graph, question, control)? {
+                        Ok(outcome) => return Ok(outcome),
+                        Err(obstacle) => obstacle,
+                    },
+                    Err(error) if algorithm == Algorithm::Auto => error.to_string(),
+                    Err(error) => return Err(sampler(error)),
+                };
+                let mut outcome = self.sample(&graph, evidence, question, control)?;
+                outcome.diagnostics.reason = Some(format!("chose {}: {obstacle}", outcome.algorithm));
+                Ok(Some(outcome))
+            }
         }
-        if !algorithm.is_exact() && algorithm != Algorithm::Auto {
-            return self.sample(algorithm, &graph, evidence, question, control).map(Some);
-        }
+    }
+
+    /// The inner error is why `auto` should sample instead.
+    fn by_tree(
+        &self,
+        graph: &FactorGraph<'_>,
+        question: Question<'_>,
+        control: &Control,
+    ) -> Result<Result<Option<Outcome>, String>> {
+        let (algorithm, model) = (self.method.algorithm, &self.inner.model);
         let goal = match question {
             Question::Marginals(_) => Goal::Marginals { cliques: algorithm != Algorithm::Elimination },
             Question::Joint(targets) => Goal::Joint(targets),
@@ -174,23 +219,18 @@ impl Engine {
         // Should the tree prove slower than foreseen, `auto` still has time for a sampler.
         let (patience, trying) =
             if is_auto { (Patience::Auto, &control.share(0.85)) } else { (Patience::Named, control) };
-        let obstacle = match self.planner.schedule(&self.model, &graph, goal, patience, trying) {
-            Ok(schedule) => match (Instant::now(), self.solver(&graph, &schedule, trying).posterior(question)) {
+        match self.planner.schedule(model, graph, goal, patience, trying) {
+            Ok(schedule) => match (Instant::now(), self.solver(graph, &schedule, trying).posterior(question)) {
                 (_, Err(error)) if is_auto && error.kind() == ErrorKind::Limit => {
-                    "the exact answer ran out of time".into()
+                    Ok(Err("the exact answer ran out of time".into()))
                 }
-                (started, solved) => {
-                    return Ok(solved?.map(|posterior| self.exact_outcome(&schedule, posterior, started)));
-                }
+                (started, solved) => Ok(Ok(solved?.map(|posterior| self.exact_outcome(&schedule, posterior, started)))),
             },
             Err(refusal) if is_auto && !matches!(refusal, Refusal::Order(_)) && !control.is_cancelled() => {
-                refusal.to_string()
+                Ok(Err(refusal.to_string()))
             }
-            Err(refusal) => return Err(refusal.into_error("--method auto or importance", control)),
-        };
-        let mut outcome = self.sample(Algorithm::Auto, &graph, evidence, question, control)?;
-        outcome.diagnostics.reason = Some(format!("chose {}: {obstacle}", outcome.algorithm));
-        Ok(Some(outcome))
+            Err(refusal) => Err(refusal.into_error("--method auto or importance", control)),
+        }
     }
 
     fn solver<'a>(&self, graph: &'a FactorGraph<'a>, schedule: &'a Schedule, control: &'a Control) -> Solver<'a> {
@@ -206,66 +246,5 @@ impl Engine {
         outcome.diagnostics.conditioned = schedule.cutset.len();
         outcome.diagnostics.reason = is_auto.then(|| "chose jt: an exact answer fits the time and memory".into());
         outcome
-    }
-
-    fn sample(
-        &self,
-        algorithm: Algorithm,
-        graph: &FactorGraph<'_>,
-        evidence: &Evidence,
-        question: Question<'_>,
-        control: &Control,
-    ) -> Result<Outcome> {
-        let Method { samples, tolerance, chains, max_table, seed, .. } = self.method;
-        let (model, tables, level) = (&self.model, &self.tables, self.level);
-        let job = Job {
-            model,
-            tables,
-            evidence,
-            graph,
-            question,
-            samples,
-            tolerance,
-            chains,
-            max_table,
-            order: self.planner.given(),
-            seed,
-            level,
-            control,
-        };
-        let outcome = |algorithm, estimate: Result<Estimate>| Ok(Outcome::sampled(algorithm, estimate?));
-        match algorithm {
-            Algorithm::Prior if !evidence.is_empty() => {
-                Err(Error::unsupported("prior sampling takes no evidence; use --method lw or rejection"))
-            }
-            Algorithm::Prior | Algorithm::Weighting => outcome(algorithm, sample::likelihood_weighting(&job)),
-            Algorithm::Rejection => outcome(algorithm, sample::rejection(&job)),
-            Algorithm::Importance => outcome(algorithm, sample::importance(&job)),
-            Algorithm::Gibbs => outcome(algorithm, sample::gibbs(&job)),
-            Algorithm::BlockedGibbs => outcome(algorithm, sample::blocked_gibbs(&job)),
-            _ if job.is_vast() => outcome(Algorithm::Gibbs, sample::gibbs(&job)),
-            // Independent samples give P(e) and surer error bars, so chains are for where the weights collapse.
-            _ => match Proposal::choose(&Job { control: &control.share(0.7), ..job })? {
-                proposal if proposal.is_promising() => outcome(Algorithm::Importance, proposal.run(&job)),
-                _ => outcome(Algorithm::BlockedGibbs, sample::blocked_gibbs(&job)),
-            },
-        }
-    }
-
-    fn maximum(&self, evidence: &Evidence, targets: &[u32], control: &Control) -> Result<Option<Maximum>> {
-        match self.method.algorithm {
-            Algorithm::Enumeration => Enumeration::new(&self.model, evidence, control)?.maximum(targets),
-            algorithm if algorithm.is_exact() || algorithm == Algorithm::Auto => {
-                let arena = Bump::new();
-                let graph = self.graph(evidence, targets, &arena);
-                let schedule =
-                    self.planner.schedule(&self.model, &graph, Goal::Maximum(targets), Patience::Named, control);
-                self.solver(&graph, &schedule.map_err(|refusal| refusal.into_error("more evidence", control))?, control)
-                    .maximum()
-            }
-            algorithm => Err(Error::unsupported(format!(
-                "{algorithm} does not find a most probable assignment; use --method jt"
-            ))),
-        }
     }
 }

@@ -188,7 +188,7 @@ impl Planner {
     /// The bytes that tables may take, given that they would like 2^`log2_wanted`.
     fn table_memory(&self, model: &Model, log2_wanted: f64) -> f64 {
         // The cap covers the whole process: the program, the model twice over, and each variable's bookkeeping.
-        let others = 16e6 + 24.0 * model.tables().items().len() as f64 + 1000.0 * model.len() as f64;
+        let others = 16e6 + 24.0 * model.stored().items().len() as f64 + 1000.0 * model.len() as f64;
         let capped = self.memory.map_or(f64::INFINITY, |cap| (cap as f64 * 0.9 - others).max(cap as f64 / 8.0));
         if log2_wanted.exp2() < TRIVIAL_BYTES { capped } else { capped.min(0.75 * crate::memory::available() as f64) }
     }

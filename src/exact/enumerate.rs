@@ -4,7 +4,7 @@
 use super::{Maximum, Posterior, Question};
 use crate::control::Control;
 use crate::error::{Error, Result, count_from_log2};
-use crate::model::{Evidence, Model};
+use crate::model::{Evidence, Form, Model};
 use rayon::prelude::*;
 
 /// The most assignments to visit: a few minutes of one core.
@@ -60,10 +60,18 @@ impl<'a> Enumeration<'a> {
         let fixed = evidence.fixed(model);
         let free: Vec<u32> = (0..model.len() as u32).filter(|&var| fixed[var as usize].is_none()).collect();
         let mut completed: Vec<Vec<Table>> = (0..=free.len()).map(|_| Vec::new()).collect();
-        let soft = evidence.likelihoods().iter().map(|(var, weights)| (std::slice::from_ref(var), &weights[..]));
-        for (scope, values) in model.scopes().iter().zip(model.tables().iter()).chain(soft) {
-            let mut table =
-                Table { logs: values.iter().map(|value| value.ln()).collect(), base: 0, strides: Vec::new() };
+        let model = &if model.is_network() {
+            model.expanded(|_| false).map_err(|e| e.advising("try --method auto"))?
+        } else {
+            model.clone()
+        };
+        let soft =
+            evidence.likelihoods().iter().map(|(var, weights)| (std::slice::from_ref(var), &weights[..], &Form::Plain));
+        let own =
+            model.scopes().iter().enumerate().map(|(table, scope)| (scope, model.table(table), model.form(table)));
+        for (scope, values, form) in own.chain(soft) {
+            let logs = values.iter().map(|value| if *form == Form::Energies { -value } else { value.ln() }).collect();
+            let mut table = Table { logs, base: 0, strides: Vec::new() };
             let mut stride = 1;
             for var in scope.iter().rev() {
                 match free.binary_search(var) {

@@ -163,8 +163,13 @@ impl<'a> Passes<'a> {
         let Shared { graph, tree, messages, .. } = &self.shared;
         let roots = tree.clusters.iter().zip(messages).filter(|(cluster, _)| cluster.parent == ABSENT);
         let untouched = tree.factors[tree.clusters.len()].iter().map(|&factor| graph.factors[factor as usize]);
-        let mut rest =
-            FactorGraph { cards: graph.cards, free: kept.to_vec(), factors: Vec::new(), ln_scale: self.ln_total };
+        let mut rest = FactorGraph {
+            cards: graph.cards,
+            free: kept.to_vec(),
+            factors: Vec::new(),
+            gates: Vec::new(),
+            ln_scale: self.ln_total,
+        };
         untouched.chain(roots.map(|(_, message)| message.table())).for_each(|table| rest.push(table));
         rest
     }

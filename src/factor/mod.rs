@@ -13,7 +13,7 @@ mod tile;
 pub use contract::{Output, contract};
 pub use graph::{FactorGraph, ScaledTables};
 pub use scaled::{Range, SAFE_FLOOR, Scaled, rescale, rescale_logs};
-pub use semiring::{MaxSum, Semiring, SumExp, SumProduct};
+pub use semiring::{MaxSum, Semiring, SumExp, SumProduct, exp};
 
 use bumpalo::Bump;
 

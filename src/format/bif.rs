@@ -1,14 +1,15 @@
 //! The Bayesian Interchange Format, as bnlearn, pgmpy, pyAgrum and JavaBayes write it.
 
-use super::Format;
 use super::rows::Rows;
 use super::scanner::{Kind, Scanner, Syntax, quoted, unescaped};
+use super::spelling::numbers;
+use super::{Format, Output};
 use crate::error::{Error, Result};
 use crate::model::{Model, ModelBuilder, Variables};
 use std::io::{self, Write};
 
 pub(super) const FORMAT: Format =
-    Format { extensions: &["bif"], recognises, read, write: Some(write), holds_fields: false };
+    Format { extensions: &["bif"], recognises, read: Some(read), output: Some(Output::networks(write)) };
 
 static SYNTAX: Syntax = Syntax::new("{}()[];,|", "//", true);
 
@@ -254,10 +255,10 @@ fn write(model: &Model, out: &mut dyn Write) -> io::Result<Vec<String>> {
             spell(names.name(var)),
             if parents.is_empty() { "" } else { " | " }
         )?;
-        for (number, row) in model.tables()[var].chunks(model.cards()[var] as usize).enumerate() {
+        for (number, row) in model.table(var).chunks(model.cards()[var] as usize).enumerate() {
             let states = list(&mut names.row_states(parents, number).into_iter().map(spell));
             let label = if parents.is_empty() { "table".into() } else { format!("({states})") };
-            writeln!(out, "  {label} {};", list(&mut row.iter().map(|entry| format!("{entry:?}"))))?;
+            writeln!(out, "  {label} {};", numbers(row, ", "))?;
         }
         writeln!(out, "}}")?;
     }

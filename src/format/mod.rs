@@ -4,34 +4,81 @@ mod bif;
 #[cfg(feature = "cli")]
 pub(crate) mod cases;
 pub(crate) mod cells;
+mod dne;
+pub(crate) mod dot;
+mod draft;
+mod dsc;
+mod dsl;
 pub(crate) mod evidence;
+mod fields;
+mod json;
+mod net;
 pub(crate) mod order;
 pub(crate) mod pace;
 mod rows;
+pub(crate) mod save;
 mod scanner;
+pub(crate) mod sink;
 pub(crate) mod source;
+mod spelling;
 mod uai;
+mod xdsl;
+mod xml;
+mod xmlbif;
 
 use crate::error::{Error, Result};
 use crate::graph::Graph;
-use crate::model::Model;
+use crate::model::{Gate, Model};
 use std::io::Write;
 use std::path::Path;
-
-/// Writes a model, and returns a note on each thing that the format could not hold.
-type Writer = fn(&Model, &mut dyn Write) -> std::io::Result<Vec<String>>;
 
 struct Format {
     extensions: &'static [&'static str],
     /// Whether a text opens as this format does. This outranks the extension, which people and tools mix up.
     recognises: fn(&str) -> bool,
-    /// Takes the text, and a name for a model that has none of its own.
-    read: fn(&str, &str) -> Result<Model>,
-    write: Option<Writer>,
-    holds_fields: bool,
+    read: Option<Reader>,
+    output: Option<Output>,
 }
 
-const FORMATS: &[Format] = &[bif::FORMAT, uai::FORMAT];
+/// Takes the text, and a name for a model that has none of its own.
+type Reader = fn(&str, &str) -> Result<Model>;
+/// Writes a model, and returns a note on each thing that the format could not hold.
+type Writer = fn(&Model, &mut dyn Write) -> std::io::Result<Vec<String>>;
+
+#[derive(Clone, Copy)]
+struct Output {
+    write: Writer,
+    /// Whether it holds Markov fields as well as networks.
+    fields: bool,
+    holds: Holds,
+}
+
+/// The compact tables that a writer takes. The others are written out in full for it.
+#[derive(Clone, Copy)]
+enum Holds {
+    Gates(fn(&Gate) -> bool),
+    Everything,
+}
+
+impl Output {
+    /// For a format of networks with plain tables.
+    const fn networks(write: Writer) -> Self {
+        Self { write, fields: false, holds: Holds::Gates(|_| false) }
+    }
+}
+
+const FORMATS: &[Format] = &[
+    bif::FORMAT,
+    xmlbif::FORMAT,
+    net::FORMAT,
+    xdsl::FORMAT,
+    dsl::FORMAT,
+    dsc::FORMAT,
+    dne::FORMAT,
+    uai::FORMAT,
+    json::FORMAT,
+    dot::FORMAT,
+];
 
 const BUILT_IN: [(&str, &str); 3] = [
     ("asia", include_str!("../../workloads/models/asia.bif")),
@@ -73,39 +120,38 @@ pub(crate) fn built_in(path: &Path) -> Option<(&'static str, &'static str)> {
     BUILT_IN.into_iter().find(|(name, _)| path.as_os_str().eq_ignore_ascii_case(name))
 }
 
+/// Reads a model from the bytes of a file. `file_name` gives it a name and a format, where its text does not.
+///
+/// ```
+/// let model = sumout::from_bytes(b"MARKOV 1 2 1 1 0 2 0.5 1.5", "coin.uai")?;
+/// assert_eq!(model.name(), "coin");
+/// # Ok::<(), sumout::Error>(())
+/// ```
+pub fn from_bytes(bytes: &[u8], file_name: &str) -> Result<Model> {
+    let (name, extension) = source::name_and_extension(Path::new(file_name));
+    parse(&source::text_of(bytes.into(), Path::new(file_name))?, &name, &extension)
+}
+
 pub(crate) fn parse(text: &str, name: &str, extension: &str) -> Result<Model> {
     if text.trim().is_empty() {
         return Err(Error::invalid("the file is empty; check that it was saved").at(text, 0));
     }
     let by_extension = || FORMATS.iter().find(|format| format.extensions.contains(&extension));
-    match FORMATS.iter().find(|format| (format.recognises)(text)).or_else(by_extension) {
-        Some(format) => (format.read)(text, name),
+    match FORMATS.iter().find(|format| (format.recognises)(text)).or_else(by_extension).and_then(|format| format.read) {
+        Some(read) => read(text, name),
         None if pace::is_graph(text) => {
             Err(Error::unsupported("a PACE graph has no tables; only `sumout order` reads one"))
         }
-        None => {
-            Err(Error::invalid(format!("this is not a model in a known format: {}", extensions(|_| true))).at(text, 0))
-        }
+        None => Err(Error::invalid(format!(
+            "this is not a model in a known format: {}",
+            extensions(|format| format.read.is_some())
+        ))
+        .at(text, 0)),
     }
 }
 
-/// The writer that the extension of `path` names.
-pub(crate) fn writer(model: &Model, path: &Path) -> Result<Writer> {
-    let (_, extension) = source::name_and_extension(path);
-    let suits = |format: &Format| format.write.is_some() && (model.is_network() || format.holds_fields);
-    let chosen = FORMATS.iter().find(|format| format.extensions.contains(&&*extension) && suits(format));
-    chosen.and_then(|format| format.write).ok_or_else(|| {
-        let kind = if model.is_network() { "network" } else { "Markov field" };
-        Error::unsupported(format!(
-            "cannot write a {kind} as {}; end the name in one of {}",
-            path.display(),
-            extensions(suits)
-        ))
-    })
-}
-
 fn extensions(wanted: impl Fn(&Format) -> bool) -> String {
-    let all = FORMATS.iter().filter(|format| wanted(format)).flat_map(|format| format.extensions);
+    let all = FORMATS.iter().filter(|format| wanted(format)).map(|format| format.extensions[0]);
     all.map(|extension| format!(".{extension}")).collect::<Vec<_>>().join(", ")
 }
 

@@ -2,17 +2,40 @@
 
 use crate::error::{Error, Result};
 use crate::model::limits::FILE_BYTES;
+use encoding_rs::Encoding;
 use flate2::read::MultiGzDecoder;
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+const ONE_TOO_MANY: u64 = FILE_BYTES.most as u64 + 1;
 
-/// The text of a file: UTF-8, unless a byte-order mark says UTF-16.
+/// The text of a file: UTF-8, unless a byte-order mark or an XML declaration says otherwise.
 pub fn read_text(path: &Path) -> Result<String> {
-    let bytes = read_bytes(path)?;
-    let (text, encoding, damaged) = encoding_rs::UTF_8.decode(&bytes);
+    let failed = |cause| Error::io("read", path, cause);
+    let mut gzipped = path.as_os_str().to_owned();
+    gzipped.push(".gz");
+    let file = File::open(path).or_else(|cause| File::open(gzipped).map_err(|_| cause)).map_err(failed)?;
+    let mut bytes = Vec::with_capacity(checked(file.metadata().map_err(failed)?.len(), path)?);
+    checked(file.take(ONE_TOO_MANY).read_to_end(&mut bytes).map_err(failed)? as u64, path)?;
+    text_of(bytes.into(), path)
+}
+
+pub fn text_of(mut bytes: Cow<'_, [u8]>, path: &Path) -> Result<String> {
+    if bytes.starts_with(&GZIP_MAGIC) {
+        bytes = decompressed(&bytes, path)?.into();
+    }
+    let unknown = |label| Error::invalid(format!("the encoding `{label}` is not known; save the file as UTF-8"));
+    let declared = match super::xml::declared_encoding(&bytes) {
+        // A declaration that could be read as ASCII is not in UTF-16, whatever it says.
+        Some(label) => {
+            Encoding::for_label(label.as_bytes()).ok_or_else(|| unknown(label).in_file(path))?.output_encoding()
+        }
+        None => encoding_rs::UTF_8,
+    };
+    let (text, encoding, damaged) = declared.decode(&bytes);
     if damaged {
         let message = format!("this is not valid {} text; save the file as UTF-8", encoding.name());
         return Err(Error::invalid(message).at(&text, text.find('\u{fffd}').unwrap_or(0)).in_file(path));
@@ -20,23 +43,16 @@ pub fn read_text(path: &Path) -> Result<String> {
     Ok(text.into_owned())
 }
 
-fn read_bytes(path: &Path) -> Result<Vec<u8>> {
-    let failed = |cause| Error::io("read", path, cause);
-    let checked = |size: u64| FILE_BYTES.check(size as usize).map_err(|error| error.in_file(path));
-    let one_too_many = FILE_BYTES.most as u64 + 1;
-    let mut gzipped = path.as_os_str().to_owned();
-    gzipped.push(".gz");
-    let file = File::open(path).or_else(|cause| File::open(gzipped).map_err(|_| cause)).map_err(failed)?;
-    let mut bytes = Vec::with_capacity(checked(file.metadata().map_err(failed)?.len())?);
-    checked(file.take(one_too_many).read_to_end(&mut bytes).map_err(failed)? as u64)?;
-    if !bytes.starts_with(&GZIP_MAGIC) {
-        return Ok(bytes);
-    }
+fn checked(size: u64, path: &Path) -> Result<usize> {
+    FILE_BYTES.check(size as usize).map_err(|error| error.in_file(path))
+}
+
+fn decompressed(bytes: &[u8], path: &Path) -> Result<Vec<u8>> {
     // Measured before it is kept, so that a file which expands without end costs no memory.
-    let size = io::copy(&mut MultiGzDecoder::new(&bytes[..]).take(one_too_many), &mut io::sink());
+    let size = io::copy(&mut MultiGzDecoder::new(bytes).take(ONE_TOO_MANY), &mut io::sink());
     let damaged = |cause| Error::io("decompress", path, format!("{cause}; the file is cut short or damaged"));
-    let mut plain = Vec::with_capacity(checked(size.map_err(damaged)?)?);
-    MultiGzDecoder::new(&bytes[..]).read_to_end(&mut plain).map_err(damaged)?;
+    let mut plain = Vec::with_capacity(checked(size.map_err(damaged)?, path)?);
+    MultiGzDecoder::new(bytes).read_to_end(&mut plain).map_err(damaged)?;
     Ok(plain)
 }
 

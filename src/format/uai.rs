@@ -1,14 +1,18 @@
 //! The format of the UAI inference competitions. Variables and states are named by their index, from 0.
 
-use super::Format;
 use super::scanner::{Kind, Scanner, Syntax};
+use super::{Format, Output};
 use crate::error::Result;
 use crate::graph::Lists;
 use crate::model::{Model, ModelBuilder, RowSums, limits};
 use std::io::{self, Write};
 
-pub(super) const FORMAT: Format =
-    Format { extensions: &["uai"], recognises, read, write: Some(write), holds_fields: true };
+pub(super) const FORMAT: Format = Format {
+    extensions: &["uai"],
+    recognises,
+    read: Some(read),
+    output: Some(Output { fields: true, ..Output::networks(write) }),
+};
 
 /// The competitions define no comments, but pyAgrum writes them after `#`.
 pub(super) static SYNTAX: Syntax = Syntax::new("", "#", false);
@@ -90,7 +94,7 @@ fn write(model: &Model, out: &mut dyn Write) -> io::Result<Vec<String>> {
     writeln!(out, "{}", model.scopes().len())?;
     model.scopes().iter().try_for_each(|scope| line(out, scope))?;
     writeln!(out)?;
-    model.tables().iter().try_for_each(|table| line(out, table))?;
+    (0..model.scopes().len()).try_for_each(|table| line(out, model.table(table)))?;
     let names = model.names();
     let numbered = |var: usize| {
         names.name(var) == var.to_string()

@@ -60,6 +60,12 @@ impl Graph {
         self.neighbours.items().len() / 2
     }
 
+    /// Each edge once, from its lower end.
+    pub fn edges(&self) -> impl Iterator<Item = (u32, u32)> {
+        (0..self.len() as u32)
+            .flat_map(|from| self.neighbours(from).iter().filter(move |&&to| from < to).map(move |&to| (from, to)))
+    }
+
     #[inline]
     pub fn neighbours(&self, vertex: u32) -> &[u32] {
         &self.neighbours[vertex as usize]

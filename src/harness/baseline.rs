@@ -16,7 +16,7 @@ pub fn weigh(model: &Model, evidence: &Evidence, samples: u64, seed: u64) -> Vec
                 .iter()
                 .fold(0, |row, &parent| row * model.cards()[parent as usize] as usize + states[parent as usize]);
             let card = model.cards()[var] as usize;
-            let row = &model.tables()[var][number * card..][..card];
+            let row = &model.table(var)[number * card..][..card];
             states[var] = evidence.state(var).inspect(|&state| weight *= row[state]).unwrap_or_else(|| {
                 let mut left: f64 = rng.random();
                 row[..card - 1].iter().take_while(|&probability| (left -= probability, left >= 0.0).1).count()

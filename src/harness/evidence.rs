@@ -49,14 +49,7 @@ impl Kind {
         let dataset = Dataset::new(model, seed, SimdLevel::best())?;
         let mut least = (f64::INFINITY, Vec::new());
         dataset.visit_block(0, if self == Self::Rare { dataset.block_len().min(200) } else { 1 }, |states| {
-            let place =
-                |at: usize, &var: &u32| at * model.cards()[var as usize] as usize + usize::from(states[var as usize]);
-            let ln_joint: f64 = model
-                .scopes()
-                .iter()
-                .zip(model.tables().iter())
-                .map(|(scope, table)| table[scope.iter().fold(0, place)].ln())
-                .sum();
+            let ln_joint: f64 = (0..model.len()).map(|var| model.ln_entry(var, states)).sum();
             if ln_joint < least.0 {
                 least = (ln_joint, states.to_vec());
             }

@@ -8,7 +8,6 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::path::Path;
 use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
@@ -52,7 +51,8 @@ fn plainly_named(model: &Model) -> crate::Result<Model> {
     for (var, &card) in model.cards().iter().enumerate() {
         builder.variable(&format!("V{var}"), (0..card).map(|state| format!("s{state}")))?;
     }
-    for (scope, table) in model.scopes().iter().zip(model.tables().iter()) {
+    let model = model.expanded(|_| false)?;
+    for (scope, table) in model.scopes().iter().enumerate().map(|(table, scope)| (scope, model.table(table))) {
         if model.is_network() {
             builder.add_conditional(scope, table.to_vec(), RowSums::NearOne)?
         } else {
@@ -60,12 +60,6 @@ fn plainly_named(model: &Model) -> crate::Result<Model> {
         }
     }
     builder.build()
-}
-
-fn save(model: &Model, path: &Path) -> Result<(), Box<dyn std::error::Error>> {
-    let mut text = Vec::new();
-    crate::format::writer(model, path)?(model, &mut text)?;
-    Ok(std::fs::write(path, text)?)
 }
 
 /// Both pipes get a thread, so that a peer which neither reads nor writes can only time out.
@@ -96,7 +90,7 @@ impl<'a> Process<'a> {
             let (folder, model) = (tempfile::tempdir()?, plainly_named(&workload.model)?);
             let paths = [("uai", true), ("bif", model.is_network())]
                 .map(|(kind, applies)| applies.then(|| folder.path().join(format!("model.{kind}"))));
-            paths.iter().flatten().try_for_each(|path| save(&model, path))?;
+            paths.iter().flatten().try_for_each(|path| crate::save(&model, path).map(drop))?;
             let errors = std::fs::File::create(folder.path().join("errors"))?;
             Ok((folder, paths, errors))
         };

@@ -69,7 +69,7 @@ fn default_methods(workload: &Workload, task: Task) -> Vec<String> {
         return Heuristic::all().map(|heuristic| heuristic.to_string()).chain([TUNED.into()]).collect();
     }
     let applies = |algorithm: &Algorithm| match algorithm {
-        Algorithm::Auto => false,
+        Algorithm::Auto | Algorithm::Modes => false,
         Algorithm::Enumeration => is_enumerable(workload),
         Algorithm::Prior if !workload.evidence.is_empty() => false,
         _ => workload.model.is_network() || !algorithm.needs_network(),

@@ -178,7 +178,9 @@ impl Suite {
         let mut hasher = rustc_hash::FxHasher::default();
         for Workload { model, evidence, .. } in &workloads {
             (model.scopes().items(), evidence.fixed(model)).hash(&mut hasher);
-            model.tables().items().iter().for_each(|entry| entry.to_bits().hash(&mut hasher));
+            model.stored().items().iter().for_each(|entry| entry.to_bits().hash(&mut hasher));
+            let gates = (0..model.scopes().len()).filter_map(|table| model.large_gate(table));
+            gates.for_each(|gate| format!("{gate:?}").hash(&mut hasher));
         }
         let digest = format!("{:016x}", hasher.finish());
         Self {

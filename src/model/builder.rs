@@ -1,8 +1,8 @@
 //! Building and validating a model.
 
-use super::{Model, Parts, Variables, limits};
+use super::{Form, Model, Parts, Variables, limits};
 use crate::error::{Error, Result};
-use crate::graph::{Lists, topological_order};
+use crate::graph::topological_order;
 use std::sync::Arc;
 
 /// How far a conditional row may miss 1 and still count as rounded.
@@ -12,6 +12,23 @@ const ROW_TOLERANCE: f64 = 0.01 + 1e-9;
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum RowSums {
     NearOne,
+    Weights,
+}
+
+impl RowSums {
+    /// Scales a row to sum to 1, or returns the sum that rules it out.
+    pub fn rescale(self, row: &mut [f64]) -> Result<(), f64> {
+        let sum: f64 = row.iter().sum();
+        let fits =
+            if self == Self::NearOne { (sum - 1.0).abs() <= ROW_TOLERANCE } else { sum > 0.0 && sum.is_finite() };
+        if !fits || row.iter().any(|&entry| entry < 0.0) {
+            return Err(sum);
+        }
+        // A row that is already scaled keeps its bits, so that a saved model reads back the same.
+        let divisor = if (sum - 1.0).abs() <= f64::EPSILON * row.len() as f64 { 1.0 } else { sum };
+        row.iter_mut().for_each(|entry| *entry = entry.abs() / divisor);
+        Ok(())
+    }
 }
 
 /// Builds a [`Model`]: declare the variables, add the tables, then call [`ModelBuilder::build`].
@@ -26,24 +43,24 @@ pub(crate) enum RowSums {
 /// ```
 #[derive(Debug)]
 pub struct ModelBuilder {
-    parts: Parts,
-    table_of: Vec<Option<u32>>,
+    pub(super) parts: Parts,
+    pub(super) table_of: Vec<Option<u32>>,
 }
 
 impl ModelBuilder {
     /// Starts a Bayesian network, which needs one [conditional table](Self::conditional) for each variable.
     pub fn network(name: &str) -> Self {
-        Self::new(name, true)
+        Self::over(name, true, Variables::default())
     }
 
     /// Starts a Markov random field, which takes any number of [factors](Self::factor).
     pub fn field(name: &str) -> Self {
-        Self::new(name, false)
+        Self::over(name, false, Variables::default())
     }
 
-    fn new(name: &str, is_network: bool) -> Self {
-        let (variables, scopes, tables) = Default::default();
-        Self { parts: Parts { name: name.into(), is_network, variables, scopes, tables }, table_of: Vec::new() }
+    pub(super) fn over(name: &str, is_network: bool, variables: Variables) -> Self {
+        let ((scopes, stored_of, stored, forms), table_of) = (Default::default(), vec![None; variables.cards().len()]);
+        Self { parts: Parts { name: name.into(), is_network, variables, scopes, stored_of, stored, forms }, table_of }
     }
 
     /// Declares a variable and its states.
@@ -56,20 +73,14 @@ impl ModelBuilder {
     /// Gives P(`child` | `parents`), one row over the child's states for each combination of parent states. The last
     /// parent changes fastest. A row within 0.01 of 1 is rescaled; one further off is refused.
     pub fn conditional(&mut self, child: &str, parents: &[&str], probabilities: &[f64]) -> Result<&mut Self> {
-        if !self.parts.is_network {
-            return Err(Error::invalid("a field has no conditional tables; add a factor, or build a network"));
-        }
-        let scope = self.scope(parents.iter().copied().chain([child]))?;
+        let scope = self.family(child, parents)?;
         self.add_conditional(&scope, probabilities.to_vec(), RowSums::NearOne)?;
         Ok(self)
     }
 
     /// Adds a table of non-negative weights to a field. The last variable of `scope` changes fastest.
     pub fn factor(&mut self, scope: &[&str], weights: &[f64]) -> Result<&mut Self> {
-        if self.parts.is_network {
-            return Err(Error::invalid("a network has no free factors; add a conditional table, or build a field"));
-        }
-        let scope = self.scope(scope.iter().copied())?;
+        let scope = self.factor_scope(scope)?;
         self.add_factor(&scope, weights)?;
         Ok(self)
     }
@@ -86,8 +97,8 @@ impl ModelBuilder {
             let tables = table_of.iter().enumerate().map(|(var, table)| table.ok_or_else(|| missing(var)));
             let tables = tables.collect::<Result<Vec<_>>>()?;
             if !tables.is_sorted() {
-                parts.scopes = reordered(&parts.scopes, &tables);
-                parts.tables = reordered(&parts.tables, &tables);
+                parts.scopes = tables.iter().map(|&table| parts.scopes[table as usize].iter().copied()).collect();
+                parts.stored_of = tables.iter().map(|&table| parts.stored_of[table as usize]).collect();
             }
             refuse_cycles(&parts)?;
         }
@@ -96,6 +107,10 @@ impl ModelBuilder {
 
     pub(crate) fn names(&self) -> &Variables {
         &self.parts.variables
+    }
+
+    pub(crate) fn rename(&mut self, name: &str) {
+        self.parts.name = name.into();
     }
 
     pub(crate) fn numbered_variable(&mut self, name: &str, card: usize) -> Result<()> {
@@ -108,70 +123,105 @@ impl ModelBuilder {
         names.map(|name| Ok(self.names().find(name)? as u32)).collect()
     }
 
+    /// The parents, then the child.
+    pub(crate) fn family(&self, child: &str, parents: &[&str]) -> Result<Vec<u32>> {
+        if !self.parts.is_network {
+            return Err(Error::invalid("a field has no conditional tables; add a factor, or build a network"));
+        }
+        self.scope(parents.iter().copied().chain([child]))
+    }
+
+    pub(super) fn factor_scope(&self, scope: &[&str]) -> Result<Vec<u32>> {
+        if self.parts.is_network {
+            return Err(Error::invalid("a network has no free factors; add a conditional table, or build a field"));
+        }
+        self.scope(scope.iter().copied())
+    }
+
+    /// Refuses a scope that no further table can have.
+    pub(super) fn check_scope(&self, scope: &[u32]) -> Result<()> {
+        limits::SCOPE.check(scope.len())?;
+        limits::TABLES.check(self.parts.scopes.len() + 1)?;
+        let name = |var: u32| self.names().name(var as usize);
+        if let Some(i) = (1..scope.len()).find(|&i| scope[..i].contains(&scope[i])) {
+            return Err(Error::invalid(format!(
+                "{} lists `{}` twice; remove one",
+                self.describe(scope),
+                name(scope[i])
+            )));
+        }
+        match scope.last() {
+            _ if !self.parts.is_network => Ok(()),
+            None => Err(Error::invalid("a conditional table needs a variable; its scope is empty")),
+            Some(&child) if self.table_of[child as usize].is_some() => {
+                Err(Error::invalid(format!("`{}` has two probability tables; remove one", name(child))))
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
     /// The size of a table over `scope`, if the model has room for it.
     pub(crate) fn room_for(&self, scope: &[u32]) -> Result<usize> {
-        limits::SCOPE.check(scope.len())?;
-        limits::TABLES.check(self.parts.tables.len() + 1)?;
-        if let Some(i) = (1..scope.len()).find(|&i| scope[..i].contains(&scope[i])) {
-            let (name, table) = (self.names().name(scope[i] as usize), self.describe(scope));
-            return Err(Error::invalid(format!("{table} lists `{name}` twice; remove one")));
-        }
+        self.check_scope(scope)?;
         let size = self.names().table_size(scope);
-        limits::ENTRIES.check(size.saturating_add(self.parts.tables.items().len()))?;
+        limits::ENTRIES.check(size.saturating_add(self.parts.stored.items().len()))?;
         Ok(size)
     }
 
     /// `scope` is the parents, then the child.
     pub(crate) fn add_conditional(&mut self, scope: &[u32], mut values: Vec<f64>, sums: RowSums) -> Result<()> {
-        let Some((&child, parents)) = scope.split_last() else {
-            return Err(Error::invalid("a conditional table needs a variable; its scope is empty"));
-        };
-        let (child, names) = (child as usize, self.names());
-        if self.table_of[child].is_some() {
-            return Err(Error::invalid(format!("`{}` has two probability tables; remove one", names.name(child))));
-        }
         self.check_entries(scope, &values)?;
+        let (parents, child, names) = (&scope[..scope.len() - 1], scope[scope.len() - 1] as usize, self.names());
         for (index, row) in values.chunks_mut(names.cards()[child] as usize).enumerate() {
-            let sum: f64 = row.iter().sum();
-            if sums == RowSums::NearOne && (sum - 1.0).abs() > ROW_TOLERANCE {
-                let given = if parents.is_empty() {
-                    String::new()
-                } else {
-                    format!(" given {}", names.describe_row(parents, index))
-                };
-                return Err(Error::invalid(format!(
-                    "the probabilities of `{}`{given} sum to {}, not 1; correct the row",
+            sums.rescale(row).map_err(|sum| {
+                let given = if parents.is_empty() { "" } else { " given " };
+                Error::invalid(format!(
+                    "the probabilities of `{}`{given}{} sum to {}, not 1; correct the row",
                     names.name(child),
+                    names.describe_row(parents, index),
                     sum as f32
-                )));
-            }
-            row.iter_mut().for_each(|entry| *entry /= sum);
+                ))
+            })?;
         }
-        self.table_of[child] = Some(self.parts.tables.len() as u32);
-        self.push_table(scope, &values);
+        self.store(scope, Form::Plain, values);
         Ok(())
     }
 
     pub(crate) fn add_factor(&mut self, scope: &[u32], weights: &[f64]) -> Result<()> {
         self.check_entries(scope, weights)?;
-        self.push_table(scope, weights);
+        // `abs` turns -0.0 into 0.0, which the kernels' bit tricks rely on.
+        self.store(scope, Form::Plain, weights.iter().map(|weight| weight.abs()));
         Ok(())
     }
 
-    fn push_table(&mut self, scope: &[u32], values: &[f64]) {
+    /// Adds a table that has been checked, and returns where its entries are.
+    pub(super) fn store(&mut self, scope: &[u32], form: Form, entries: impl IntoIterator<Item = f64>) -> u32 {
+        let stored = self.parts.forms.len() as u32;
+        self.parts.forms.push(form);
+        self.parts.stored.push(entries);
+        self.place(scope, stored);
+        stored
+    }
+
+    pub(super) fn place(&mut self, scope: &[u32], stored: u32) {
+        if let Some(&child) = scope.last().filter(|_| self.parts.is_network) {
+            self.table_of[child as usize] = Some(self.parts.scopes.len() as u32);
+        }
         self.parts.scopes.push(scope.iter().copied());
-        // `abs` turns -0.0 into 0.0, which the kernels' bit tricks rely on.
-        self.parts.tables.push(values.iter().map(|value| value.abs()));
+        self.parts.stored_of.push(stored);
+    }
+
+    pub(super) fn check_length(&self, scope: &[u32], given: usize) -> Result<()> {
+        let size = self.room_for(scope)?;
+        if given == size {
+            return Ok(());
+        }
+        let table = self.describe(scope);
+        Err(Error::invalid(format!("{table} has {given} entries but needs {size}, one for each combination of states")))
     }
 
     fn check_entries(&self, scope: &[u32], values: &[f64]) -> Result<()> {
-        let size = self.room_for(scope)?;
-        if values.len() != size {
-            let (table, given) = (self.describe(scope), values.len());
-            return Err(Error::invalid(format!(
-                "{table} has {given} entries but needs {size}, one for each combination of states"
-            )));
-        }
+        self.check_length(scope, values.len())?;
         let Some(index) = values.iter().position(|value| !(value.is_finite() && *value >= 0.0)) else { return Ok(()) };
         let (table, value, row) = (self.describe(scope), values[index], self.names().describe_row(scope, index));
         let fault =
@@ -179,17 +229,13 @@ impl ModelBuilder {
         Err(Error::invalid(format!("{table} has {fault} at {row}; entries must be numbers of zero or more")))
     }
 
-    fn describe(&self, scope: &[u32]) -> String {
+    pub(super) fn describe(&self, scope: &[u32]) -> String {
         let name = |var: &u32| format!("`{}`", self.names().name(*var as usize));
         match scope.last() {
             Some(child) if self.parts.is_network => format!("the table of {}", name(child)),
             _ => format!("the factor over ({})", scope.iter().map(name).collect::<Vec<_>>().join(", ")),
         }
     }
-}
-
-fn reordered<T: Copy>(lists: &Lists<T>, order: &[u32]) -> Lists<T> {
-    order.iter().map(|&list| lists[list as usize].iter().copied()).collect()
 }
 
 fn refuse_cycles(parts: &Parts) -> Result<()> {
@@ -222,7 +268,7 @@ mod tests {
         builder.conditional("B", &["A"], &[0.5, 0.5, 0.0, 1.0]).unwrap();
         builder.conditional("A", &[], &[0.33, 0.66]).unwrap();
         let model = builder.build().unwrap();
-        assert!((model.tables()[0][0] - 1.0 / 3.0).abs() < 1e-15);
+        assert!((model.table(0)[0] - 1.0 / 3.0).abs() < 1e-15);
         assert_eq!(model.parents(1), [0]);
     }
 

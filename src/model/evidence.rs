@@ -80,6 +80,12 @@ impl Evidence {
         Self { states, likelihoods }
     }
 
+    /// The same, in a model with more variables.
+    pub fn extended(&self, more: impl Iterator<Item = Option<usize>>) -> Self {
+        let states = self.states.iter().copied().chain(more.map(|state| state.map(|state| state as u16))).collect();
+        Self { states, likelihoods: self.likelihoods.clone() }
+    }
+
     /// The observations as `A=a, B=b`, cut short where there are many.
     pub fn describe(&self, model: &Model) -> String {
         const SHOWN: usize = 12;

@@ -1,13 +1,18 @@
 //! Discrete models: validated once by the builder, then immutable.
 
 mod builder;
+mod compact;
 mod evidence;
+mod gate;
 pub(crate) mod limits;
+mod lower;
 mod variables;
 
 pub use builder::ModelBuilder;
 pub(crate) use builder::RowSums;
 pub(crate) use evidence::Evidence;
+pub(crate) use gate::{Gate, NoisyMax};
+pub(crate) use lower::Decomposed;
 pub(crate) use variables::Variables;
 
 use crate::error::Result;
@@ -27,8 +32,21 @@ struct Parts {
     variables: Variables,
     /// In a network, table `i` belongs to variable `i`, which ends its scope.
     scopes: Lists,
+    /// For each table, its place in `stored` and `forms`. Shared tables have the same.
+    stored_of: Vec<u32>,
     /// One flat arena. The last variable of a scope changes fastest.
-    tables: Lists<f64>,
+    stored: Lists<f64>,
+    forms: Vec<Form>,
+}
+
+/// What the entries of a table are.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Form {
+    Plain,
+    /// Negated logarithms of a field's weights.
+    Energies,
+    /// Plain for a small gate; a large one has none.
+    Gate(Box<Gate>),
 }
 
 impl Model {
@@ -69,8 +87,49 @@ impl Model {
         &self.0.scopes
     }
 
-    pub(crate) fn tables(&self) -> &Lists<f64> {
-        &self.0.tables
+    /// The entries of one table, whose meaning [`Model::form`] gives.
+    pub(crate) fn table(&self, table: usize) -> &[f64] {
+        &self.0.stored[self.storage(table)]
+    }
+
+    /// The entries of all tables, with shared ones once.
+    pub(crate) fn stored(&self) -> &Lists<f64> {
+        &self.0.stored
+    }
+
+    /// The place of a table in [`Model::stored`].
+    pub(crate) fn storage(&self, table: usize) -> usize {
+        self.0.stored_of[table] as usize
+    }
+
+    pub(crate) fn form(&self, table: usize) -> &Form {
+        &self.0.forms[self.storage(table)]
+    }
+
+    /// The gate that stands for a table with no entries.
+    pub(crate) fn large_gate(&self, table: usize) -> Option<&Gate> {
+        match self.form(table) {
+            Form::Gate(gate) if self.table(table).is_empty() => Some(gate),
+            _ => None,
+        }
+    }
+
+    /// For each table, the first that shares its entries, if that is an earlier one.
+    pub(crate) fn originals(&self) -> Vec<Option<usize>> {
+        let mut firsts = vec![None; self.stored().len()];
+        let original = |table| Some(*firsts[self.storage(table)].get_or_insert(table)).filter(|&first| first != table);
+        (0..self.scopes().len()).map(original).collect()
+    }
+
+    /// The log of one table's entry, at `states` of all the variables.
+    pub(crate) fn ln_entry(&self, table: usize, states: &[u16]) -> f64 {
+        let state = |&var: &u32| usize::from(states[var as usize]);
+        if let Some(gate) = self.large_gate(table) {
+            return gate.row(self.parents(table).iter().map(state))[usize::from(states[table])].ln();
+        }
+        let place = |at: usize, var: &u32| at * self.cards()[*var as usize] as usize + state(var);
+        let entry = self.table(table)[self.scopes()[table].iter().fold(0, place)];
+        if *self.form(table) == Form::Energies { -entry } else { entry.ln() }
     }
 
     /// For a network only.

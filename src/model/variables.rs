@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::{Arc, OnceLock};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Variables {
     names: Vec<Arc<str>>,
     numbers: FxHashMap<Arc<str>, u32>,
@@ -21,7 +21,7 @@ pub struct Variables {
 }
 
 impl Variables {
-    pub(super) fn push(&mut self, name: &str, states: Vec<String>) -> Result<usize> {
+    pub fn push(&mut self, name: &str, states: Vec<String>) -> Result<usize> {
         let list = match self.state_lists.get(&states[..]) {
             Some(list) => list.clone(),
             None => {

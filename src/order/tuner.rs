@@ -105,8 +105,10 @@ impl Tuner {
         Self { control, ..self }
     }
 
-    /// An order of all the variables of `model`.
+    /// An order of all the variables of `model`, and of the links that exact methods make of its noisy gates.
     pub fn tune(&self, model: &Model) -> Order {
+        // A model whose chains are past the limits is ordered as it stands; exact methods refuse it in any case.
+        let model = &model.decomposed().map_or_else(|_| model.clone(), |inner| inner.model);
         let problem = Problem::over(&(0..model.len() as u32).collect::<Vec<_>>(), model.cards(), model.scopes());
         self.solve(&problem, None, |vertex| model.names().name(vertex as usize).into())
     }

@@ -6,7 +6,7 @@
 
 use super::forward::{downstream, draw_own};
 use super::plan::{Block, PlanBuilder};
-use super::{Estimate, Job, chains};
+use super::{Estimate, Job, chains, sweep};
 use crate::control::Control;
 use crate::error::Result;
 use crate::exact::{Question, Tree};
@@ -37,7 +37,15 @@ pub fn blocked_gibbs(job: &Job<'_>) -> Result<Estimate> {
     let (arena, firsts) = (Bump::new(), job.first_cells(1)?);
     let graph = job.core(&arena);
     let logs: Vec<Factor<'_>> = graph.factors.iter().map(|table| table.logs(&arena)).collect();
-    let order = job.order(&graph, ORDER_STEPS, &job.control.share(0.05));
+    // A block is a tree of tables, so the variables of a gate stay out of blocks.
+    let mut is_gated = vec![false; graph.cards.len()];
+    graph
+        .gates
+        .iter()
+        .flat_map(|&gate| &job.model.scopes()[gate as usize])
+        .for_each(|&var| is_gated[var as usize] = true);
+    let mut order = job.order(&graph, ORDER_STEPS, &job.control.share(0.05));
+    order.retain(|&var| !is_gated[var as usize]);
     let most_states = graph.free.iter().map(|&var| graph.cards[var as usize] as usize).max().unwrap_or(1);
     let cap = job
         .max_table
@@ -52,7 +60,7 @@ pub fn blocked_gibbs(job: &Job<'_>) -> Result<Estimate> {
         }
         let (members, tree) = chooser.large_block(rng, &choosing);
         builder.draw_block(Block::new(&tree, &logs, graph.cards));
-        if members == graph.free.len() {
+        if members == chooser.order.len() {
             break;
         }
     }
@@ -63,7 +71,7 @@ pub fn blocked_gibbs(job: &Job<'_>) -> Result<Estimate> {
         tables.dedup();
         tables.into_iter().map(|table| logs[table as usize]).collect::<Vec<_>>()
     };
-    for scope in chooser.uncovered_scopes() {
+    for scope in chooser.uncovered_scopes().filter(|scope| scope.iter().all(|&var| !is_gated[var as usize])) {
         let tables = tables_around(&scope);
         builder.draw_block(Block::new(
             &tree_within(tables.iter().map(Factor::scope), graph.cards, &scope),
@@ -71,9 +79,8 @@ pub fn blocked_gibbs(job: &Job<'_>) -> Result<Estimate> {
             graph.cards,
         ));
     }
-    for &var in graph.free.iter().filter(|&&var| chooser.times_in[var as usize] == 0) {
-        builder.draw_product(var, &tables_around(&[var]), false);
-    }
+    let left_out: Vec<u32> = graph.free.iter().copied().filter(|&var| chooser.times_in[var as usize] == 0).collect();
+    sweep::draw_each(job, &graph, &logs, &left_out, &mut builder, |_, _| {});
     let fixed = job.evidence.fixed(job.model);
     downstream(job, &graph.free).into_iter().for_each(|var| draw_own(&mut builder, job.model, &fixed, var));
     job.graph.free.iter().for_each(|&var| _ = firsts[var as usize].map(|first| builder.count(var, first)));

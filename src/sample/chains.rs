@@ -59,7 +59,7 @@ fn default_chains(job: &Job<'_>, plan: &Plan) -> usize {
         // Slow sweeps call for fewer chains, so that each is still long.
         None => (if plan.weight() > SLOW_SWEEP { 32 } else { 128 }) * rayon::current_num_threads().max(2) as u64,
     };
-    let room = ((1 << 22) / (plan.cells + plan.slots)).max(LANES);
+    let room = ((1 << 22) / (plan.cells + plan.lane_words())).max(LANES);
     1 << room.min(wanted as usize).ilog2()
 }
 
@@ -67,7 +67,7 @@ fn default_chains(job: &Job<'_>, plan: &Plan) -> usize {
 pub fn estimate(job: &Job<'_>, plan: &Plan, remedy: &str) -> Result<Estimate> {
     let chains = job.chains.unwrap_or_else(|| default_chains(job, plan));
     let sweeps = job.fixed_samples().map(|samples| samples.div_ceil(chains as u64));
-    if chains.saturating_mul(plan.cells + plan.slots) > 1 << 30 || sweeps > Some(MOST_SWEEPS) {
+    if chains.saturating_mul(plan.cells + plan.lane_words()) > 1 << 30 || sweeps > Some(MOST_SWEEPS) {
         return Err(Error::limit(format!(
             "{chains} chains are past the limit of 2^30 counters in all and 2^32 sweeps each; change --chains"
         )));

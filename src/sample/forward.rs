@@ -1,10 +1,10 @@
 //! Sampling a network parents first: prior sampling, rejection and likelihood weighting.
 
-use super::plan::{Plan, PlanBuilder};
+use super::plan::{Child, Plan, PlanBuilder, Scores};
 use super::{Estimate, Job, weighted};
 use crate::error::Result;
 use crate::exact::Question;
-use crate::factor::{Factor, dense_axes};
+use crate::factor::{Axis, Factor, dense_axes};
 use crate::model::Model;
 use bumpalo::Bump;
 
@@ -28,7 +28,10 @@ pub struct Head {
 
 /// Draws `var` from its own table, at the `fixed` states of its parents.
 pub fn draw_own(builder: &mut PlanBuilder, model: &Model, fixed: &[Option<u16>], var: u32) {
-    let (mut context, weights) = slice(model, fixed, &model.scopes()[var as usize], &model.tables()[var as usize]);
+    if let Some(scores) = Scores::of(model, fixed, var) {
+        return builder.draw_child(var, scores);
+    }
+    let (mut context, weights) = slice(model, fixed, &model.scopes()[var as usize], model.table(var as usize));
     context.pop();
     builder.draw_rows(var, &context, weights);
 }
@@ -44,21 +47,23 @@ fn slice(model: &Model, fixed: &[Option<u16>], scope: &[u32], values: &[f64]) ->
     (table.scope().collect(), table.map(|entry| entry, &arena).values.to_vec())
 }
 
-/// Draws the ancestors of the evidence, and lists the tables that score it.
-fn draw_ancestors(job: &Job<'_>) -> (Head, Vec<Table>) {
+/// Draws the ancestors of the evidence, and lists the tables and gates that score it.
+fn draw_ancestors(job: &Job<'_>) -> (Head, Vec<Table>, Vec<Scores>) {
     let (model, fixed) = (job.model, job.evidence.fixed(job.model));
     let mut builder = PlanBuilder::new(model.cards(), job.max_table);
     let (drawn, observed): (Vec<u32>, Vec<u32>) =
         model.ancestry(job.evidence.variables()).into_iter().partition(|&var| fixed[var as usize].is_none());
     drawn.iter().for_each(|&var| draw_own(&mut builder, model, &fixed, var));
-    let hard =
-        observed.iter().map(|&var| slice(model, &fixed, &model.scopes()[var as usize], &model.tables()[var as usize]));
+    let gates = observed.iter().filter_map(|&var| Scores::of(model, &fixed, var)).collect();
+    let plain = observed.iter().map(|&var| var as usize).filter(|&var| model.large_gate(var).is_none());
+    let hard = plain.map(|var| slice(model, &fixed, &model.scopes()[var], model.table(var)));
     let soft = job.evidence.likelihoods().iter().map(|(var, weights)| slice(model, &fixed, &[*var], weights));
-    (Head { builder, drawn }, hard.chain(soft).collect())
+    (Head { builder, drawn }, hard.chain(soft).collect(), gates)
 }
 
 pub fn weighting_head(job: &Job<'_>) -> Head {
-    let ((mut head, mut scores), arena) = (draw_ancestors(job), Bump::new());
+    let ((mut head, mut scores, gates), arena) = (draw_ancestors(job), Bump::new());
+    gates.into_iter().for_each(|gate| head.builder.weigh_child(gate));
     scores.iter_mut().flat_map(|(_, values)| values).for_each(|value| *value = value.ln());
     let tables: Vec<_> = scores
         .iter()
@@ -70,8 +75,15 @@ pub fn weighting_head(job: &Job<'_>) -> Head {
 
 /// Each observed variable is drawn only as "matches" or "does not": a sample that is kept needs no more.
 fn rejection_head(job: &Job<'_>) -> Head {
-    let ((mut head, scores), arena) = (draw_ancestors(job), Bump::new());
+    let ((mut head, scores, gates), arena) = (draw_ancestors(job), Bump::new());
     let mut tests = Vec::new();
+    for gate in gates {
+        let (Child::Observed(seen), card) = (gate.child, gate.link.scores() + 1) else { continue };
+        let slot = head.builder.new_slot(card);
+        head.builder.draw_child(slot, gate);
+        let values = arena.alloc_slice_fill_with(card, |state| f64::from(state == usize::from(seen)).ln());
+        tests.push(Factor { axes: arena.alloc([Axis { var: slot, size: card as u32, stride: 1 }]), values });
+    }
     for (scope, chances) in scores {
         // Soft evidence may be on any scale.
         let scale = chances.iter().copied().fold(1.0, f64::max);
@@ -82,7 +94,7 @@ fn rejection_head(job: &Job<'_>) -> Head {
             &scope,
             chances.iter().flat_map(|chance| [chance / scale, 1.0 - chance / scale]).collect(),
         );
-        let axes = arena.alloc([crate::factor::Axis { var: slot, size: 2, stride: 1 }]);
+        let axes = arena.alloc([Axis { var: slot, size: 2, stride: 1 }]);
         tests.push(Factor { axes, values: &[0.0, f64::NEG_INFINITY] });
     }
     head.builder.weigh(&tests);

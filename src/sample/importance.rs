@@ -5,7 +5,7 @@
 //! not always better, so a short pilot run chooses among sizes and plain likelihood weighting.
 
 use super::forward::{Head, weighting_head, with_tallies};
-use super::plan::{Plan, PlanBuilder};
+use super::plan::{Plan, PlanBuilder, Scores};
 use super::weighted::{self, Runner};
 use super::{Estimate, Job};
 use crate::control::Control;
@@ -70,6 +70,13 @@ pub fn mini_bucket_head(
         head.builder.draw_product(var, &factors, factors.len() > 1);
         head.drawn.push(var);
     }
+    // The proposal knows nothing of gates. None is above 1, so its bound still holds.
+    let fixed = job.evidence.fixed(job.model);
+    graph
+        .gates
+        .iter()
+        .filter_map(|&var| Scores::of(job.model, &fixed, var))
+        .for_each(|gate| head.builder.weigh_child(gate));
     Some((head, eliminated.ln_bound))
 }
 

@@ -11,6 +11,7 @@ mod kernel;
 mod moments;
 mod plan;
 mod starts;
+mod sweep;
 mod weighted;
 
 pub use blocked::blocked_gibbs;
@@ -78,10 +79,16 @@ pub struct Statistics {
 /// With a tolerance and no other limit, sampling gives up after this many draws of one variable: a few minutes.
 const MOST_DRAWS: f64 = (1u64 << 39) as f64;
 
+/// The most entries that gates are written out to, in all.
+const EXPANDED_ENTRIES: usize = 1 << 20;
+
 impl Job<'_> {
     /// The part of the model that the evidence bears on: in a network, its ancestors.
     fn core<'b>(&'b self, arena: &'b Bump) -> FactorGraph<'b> {
-        FactorGraph::new(self.model, self.tables, self.evidence, Some(&[]), arena)
+        let mut graph = FactorGraph::new(self.model, self.tables, self.evidence, Some(&[]), arena);
+        // Proposals and blocks gain from the gates that fit as tables. The others stay gates.
+        let _ = graph.expand_gates(self.model, self.evidence, self.max_table, EXPANDED_ENTRIES, arena);
+        graph
     }
 
     /// Whether the evidence bears on so many variables that neither proposals nor blocks repay their building.

@@ -92,6 +92,9 @@ impl Starts {
             let (work, control) =
                 if self.0.len() == 0 { (DESPERATE_WORK, job.control) } else { (SEARCH_WORK, &hurried) };
             let Search::Found(states) = support.search(&mut rng, work, control) else { return };
+            if !job.graph.gates_allow(job.model, job.evidence, &states) {
+                return;
+            }
             self.0.push(job.graph.free.iter().map(|&var| states[var as usize]));
         }
     }

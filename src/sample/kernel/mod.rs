@@ -2,6 +2,7 @@
 
 mod block;
 mod draw;
+mod gate;
 mod product;
 mod rows;
 mod tally;
@@ -23,6 +24,9 @@ pub struct Machine {
     rows: Vec<Words>,
     scores: Vec<Floats>,
     block_cells: Vec<block::Cell>,
+    /// Gates' scores: a run of vectors for each register.
+    registers: Vec<gate::Doubles>,
+    doubles: Vec<gate::Doubles>,
     weights: Weights,
     /// What `Tally` steps add into.
     pub cells: Vec<u32>,
@@ -102,6 +106,8 @@ impl Machine {
             rows: vec![Words::default(); vectors],
             scores: Vec::new(),
             block_cells: Vec::new(),
+            registers: vec![gate::Doubles::default(); plan.registers * vectors],
+            doubles: Vec::new(),
             weights: Weights::new(vectors),
             cells: vec![0; if counts { 0 } else { plan.cells }],
             counters: vec![Words::default(); if counts { plan.cells * vectors } else { 0 }],
@@ -167,6 +173,9 @@ impl Kernel for Steps<'_> {
                     machine.states.of_mut(*out).copy_from_slice(&machine.rows[..vectors]);
                 }
                 Step::Block(block) => block::run(machine, block),
+                Step::Sum(sum) => gate::sum(machine, sum),
+                Step::DrawChild { link, out } => gate::draw(s, machine, *link, *out),
+                Step::Gated(gated) => gate::product(s, machine, gated),
                 Step::Settle => machine.weights.settle(s, &mut machine.random.wide),
                 Step::Tally { slot, card, first } => {
                     let cells = &mut machine.cells[*first..][..*card as usize];

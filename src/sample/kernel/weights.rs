@@ -59,6 +59,21 @@ impl Weights {
         (self.mantissas[vector].0, self.exponents[vector].0) = (mantissas, exponents);
     }
 
+    /// Multiplies by the exponential of each lane of `logs`.
+    #[inline(always)]
+    pub fn multiply_logs(&mut self, vector: usize, logs: &Lanes<f64>) {
+        // Adding this leaves the nearest integer in the low bits of the mantissa.
+        const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
+        let mut factors = Floats::default();
+        for lane in 0..LANES {
+            let rounded = if logs.0[lane] > -1e8 { logs.0[lane] / LN_2 } else { 0.0 } + ROUNDER;
+            factors.0[lane] = crate::factor::exp(logs.0[lane] - (rounded - ROUNDER) * LN_2) as f32;
+            let exponent = &mut self.exponents[vector].0[lane];
+            *exponent = exponent.saturating_add(rounded.to_bits() as i32);
+        }
+        self.multiply(vector, &factors, 0);
+    }
+
     pub fn multiply_lane(&mut self, vector: usize, lane: usize, ln_factor: f64) {
         let (mantissa, exponent) = (&mut self.mantissas[vector].0[lane], &mut self.exponents[vector].0[lane]);
         let log2 = f64::from(*mantissa).log2() + ln_factor / LN_2;

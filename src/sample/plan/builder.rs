@@ -1,7 +1,7 @@
 //! From tables to steps.
 
 use super::draw::{GATHER_COST, threshold_cost};
-use super::{Block, DrawTable, MOST_ROWS, Plan, Product, Row, Step, Term};
+use super::{Block, DrawTable, GateFactor, Gated, MOST_ROWS, Plan, Product, Row, Scores, Step, Sum, Term};
 use crate::factor::{Factor, dense_axes, log_product, volume};
 use bumpalo::Bump;
 use smallvec::SmallVec;
@@ -17,6 +17,7 @@ pub struct PlanBuilder {
     /// The states of each slot: the model's variables, then any that the plan adds.
     cards: Vec<u32>,
     steps: Vec<Step>,
+    registers: usize,
     cells: usize,
     max_table: usize,
     scratch: Bump,
@@ -31,11 +32,25 @@ struct Group<'a> {
 
 impl PlanBuilder {
     pub fn new(cards: &[u32], max_table: usize) -> Self {
-        Self { cards: cards.to_vec(), steps: Vec::new(), cells: 0, max_table, scratch: Bump::new(), ln_scale: 0.0 }
+        Self {
+            cards: cards.to_vec(),
+            steps: Vec::new(),
+            registers: 0,
+            cells: 0,
+            max_table,
+            scratch: Bump::new(),
+            ln_scale: 0.0,
+        }
     }
 
     pub fn finish(self) -> Plan {
-        Plan { steps: self.steps, slots: self.cards.len(), cells: self.cells, ln_scale: self.ln_scale }
+        Plan {
+            steps: self.steps,
+            slots: self.cards.len(),
+            registers: self.registers,
+            cells: self.cells,
+            ln_scale: self.ln_scale,
+        }
     }
 
     pub fn new_slot(&mut self, card: usize) -> u32 {
@@ -98,6 +113,32 @@ impl PlanBuilder {
         for groups in self.groups(tables, None, 1).chunks(4) {
             self.push_product(groups, None, true);
         }
+    }
+
+    pub fn sum(&mut self, sum: Sum) {
+        self.registers = self.registers.max(sum.to + sum.constants.len());
+        self.steps.push(Step::Sum(Box::new(sum)));
+    }
+
+    pub fn draw_child(&mut self, var: u32, scores: Scores) {
+        let link = scores.link;
+        self.sum(scores.into_sum(0));
+        self.steps.push(Step::DrawChild { link, out: var });
+    }
+
+    /// Multiplies the weight by the chance of a gate's child.
+    pub fn weigh_child(&mut self, scores: Scores) {
+        let gates = vec![GateFactor { link: scores.link, registers: vec![0], own: None, child: scores.child }];
+        self.sum(scores.into_sum(0));
+        self.steps.push(Step::Gated(Box::new(Gated { gates, tables: Vec::new(), card: 1, out: None })));
+    }
+
+    /// Draws `var` from the product of `gates` and log-domain `tables`.
+    pub fn draw_gated(&mut self, var: u32, tables: &[Factor<'_>], gates: Vec<GateFactor>) {
+        let card = self.cards[var as usize] as usize;
+        let groups = self.groups(tables, Some(var), card);
+        let tables = groups.iter().map(|group| (self.row(&group.context), self.logs(group, Some(var)))).collect();
+        self.steps.push(Step::Gated(Box::new(Gated { gates, tables, card, out: Some(var) })));
     }
 
     fn push_product(&mut self, groups: &[Group<'_>], var: Option<u32>, weighs: bool) {

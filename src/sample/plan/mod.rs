@@ -5,11 +5,13 @@
 mod block;
 mod builder;
 mod draw;
+mod gate;
 mod product;
 
 pub use block::{Block, Bucket};
 pub use builder::PlanBuilder;
 pub use draw::{Alias, DrawTable, cumulative, pick};
+pub use gate::{Child, GateFactor, Gated, Link, Scores, Sum};
 pub use product::{Product, SCORE_EXPONENT};
 
 use smallvec::SmallVec;
@@ -33,6 +35,12 @@ pub enum Step {
     Product(Box<Product>),
     /// Draws several variables together, given all others.
     Block(Box<Block>),
+    /// Adds up a gate's scores.
+    Sum(Box<Sum>),
+    /// Draws a gate's child from the scores in the first registers.
+    DrawChild { link: Link, out: u32 },
+    /// As `Product`, with gates among the tables.
+    Gated(Box<Gated>),
     /// Stores a row number as if it were a state, so that joint states can be tallied.
     Combine { row: Row, out: u32 },
     /// Ends the weighing: turns the block's weights into the integers that `Tally` adds.
@@ -46,6 +54,7 @@ pub enum Step {
 pub struct Plan {
     pub steps: Vec<Step>,
     pub slots: usize,
+    pub registers: usize,
     /// The cells or counters that its steps add into.
     pub cells: usize,
     /// The part of the log weight that is the same for every sample.
@@ -64,7 +73,17 @@ impl Step {
                 product.factors.iter_mut().flat_map(|factor| &mut factor.row).for_each(|term| visit(&mut term.slot));
                 product.out.as_mut().map(visit);
             }
-            Self::Tally { slot, .. } | Self::Count { slot, .. } => visit(slot),
+            Self::Sum(sum) => sum.addends.iter_mut().for_each(|addend| visit(&mut addend.slot)),
+            Self::Gated(gated) => {
+                gated.tables.iter_mut().flat_map(|(row, _)| row).for_each(|term| visit(&mut term.slot));
+                for gate in &mut gated.gates {
+                    if let Child::Slot(slot) = &mut gate.child {
+                        visit(slot);
+                    }
+                }
+                gated.out.as_mut().map(visit);
+            }
+            Self::Tally { slot, .. } | Self::Count { slot, .. } | Self::DrawChild { out: slot, .. } => visit(slot),
             Self::Settle => {}
             Self::Block(_) => unreachable!("blocks belong to chains, whose variables keep their slots"),
         }
@@ -79,9 +98,17 @@ impl Plan {
             Step::Block(block) => {
                 block.buckets.iter().map(|bucket| 30 + bucket.operands.len() + bucket.entries.len()).sum()
             }
+            Step::Sum(sum) => sum.constants.len() * (1 + sum.addends.len()),
+            Step::DrawChild { link, .. } => 20 * link.scores(),
+            Step::Gated(gated) => gated.card * (20 + 40 * gated.gates.len() + 4 * gated.tables.len()),
             _ => 1,
         };
         self.steps.iter().map(weight).sum()
+    }
+
+    /// What one lane keeps, in 16-bit words.
+    pub fn lane_words(&self) -> usize {
+        self.slots + 4 * self.registers
     }
 
     /// Lets variables share a slot where their lives do not overlap, which keeps a block's states in cache.

@@ -1,0 +1,66 @@
+//! GeNIe's older DSL format.
+
+use super::Format;
+use super::draft::{Body, Draft, Name, Table};
+use super::fields::{Fields, Value, expect_end};
+use super::scanner::{Scanner, Syntax};
+use crate::error::Result;
+use crate::model::Model;
+
+pub(super) const FORMAT: Format = Format { extensions: &["dsl"], recognises, read: Some(read), output: None };
+
+static SYNTAX: Syntax = Syntax::new("{}()[];,=", "//", true);
+
+fn recognises(text: &str) -> bool {
+    let mut scanner = Scanner::new(text, &SYNTAX);
+    scanner.eat_word("net") && scanner.next().is_name() && scanner.eat('{')
+}
+
+fn read(text: &str, name: &str) -> Result<Model> {
+    let (mut scanner, mut draft) = (Scanner::new(text, &SYNTAX), Draft::new(text, name));
+    if !scanner.eat_word("net") {
+        return Err(scanner.refuse_next("`net`"));
+    }
+    draft.rename(scanner.name("the name of the network")?.text);
+    scanner.expect('{')?;
+    // A submodel only groups nodes in the drawing.
+    let mut open_blocks = 1;
+    while open_blocks > 0 {
+        if scanner.eat('}') {
+            open_blocks -= 1;
+        } else if scanner.eat_word("submodel") {
+            scanner.name("the name of the submodel")?;
+            scanner.expect('{')?;
+            open_blocks += 1;
+        } else if scanner.eat_word("node") {
+            read_node(&mut scanner, &mut draft)?;
+        } else if !scanner.eat(';') {
+            scanner.name("`node` or `}`")?;
+            Value::read(&mut scanner)?;
+        }
+    }
+    expect_end(&mut scanner).and_then(|()| draft.finish())
+}
+
+fn read_node(scanner: &mut Scanner<'_>, draft: &mut Draft<'_>) -> Result<()> {
+    let child = Name::from(scanner.name("the name of the node")?);
+    let node = Fields::read(scanner)?;
+    let kind = node.word("TYPE")?.unwrap_or_else(|| "cpt".into());
+    let definition = node.get("DEFINITION")?.map(Value::fields).transpose()?.unwrap_or_default();
+    let required = |key: &str| {
+        definition.get(key)?.ok_or_else(|| scanner.error(child.at, format!("`{}` has no {key}; add them", child.text)))
+    };
+    let body = match &*kind {
+        "cpt" => Body::Probabilities(required("PROBABILITIES")?.numbers()?),
+        "truthtable" => Body::Outcomes(required("RESULTINGSTATES")?.tokens().map(|state| Some(state.into())).collect()),
+        "noisy_max" => {
+            Body::NoisyMax { strengths: required("STRENGTHS")?.numbers()?, rows: required("PROBABILITIES")?.numbers()? }
+        }
+        "list" => return Err(draft.refuse_kind(&child, "decision")),
+        "table" | "mau" => return Err(draft.refuse_kind(&child, "utility")),
+        other => return Err(draft.refuse_kind(&child, other)),
+    };
+    let states = required("NAMESTATES")?;
+    draft.variable(&child, states.tokens().map(|state| Name::from(state).text).collect())?;
+    draft.table(Table { parents: node.names("PARENTS")?, at: states.at(), child, body })
+}

@@ -1,0 +1,147 @@
+//! Models rewritten for what cannot take compact tables: expanded in full, or with noisy gates as chains.
+
+use super::{Evidence, Form, Gate, Model, ModelBuilder, NoisyMax, RowSums, limits};
+use crate::error::{Error, Result, count_from_log2};
+use rustc_hash::FxHashMap;
+
+/// A model in which each large noisy gate is a chain of small tables. The links are variables after the model's own,
+/// each the strongest state drawn so far, named as `Fever#3`.
+#[derive(Debug)]
+pub struct Decomposed {
+    pub model: Model,
+    /// For each link, the end of its chain and the weakest state.
+    links: Vec<(u32, usize)>,
+}
+
+impl Model {
+    /// The same model with plain tables, but for the gates that `keeps` picks.
+    pub(crate) fn expanded(&self, keeps: impl Fn(&Gate) -> bool) -> Result<Self> {
+        let is_kept = |form: &Form| matches!(form, Form::Plain) || matches!(form, Form::Gate(gate) if keeps(gate));
+        if self.0.forms.iter().all(is_kept) {
+            return Ok(self.clone());
+        }
+        let mut builder = self.restarted();
+        self.copy_tables(&mut builder, |builder, table| {
+            let scope = &self.scopes()[table];
+            match self.form(table) {
+                form if is_kept(form) => return Ok(false),
+                Form::Gate(gate) => {
+                    let free = vec![None; scope.len()];
+                    let cards = self.gate_cards(table, &free, limits::ENTRIES.most)?;
+                    builder.add_conditional(scope, gate.table(&cards, &free), RowSums::NearOne)?;
+                }
+                _ if self.table(table).iter().any(|energy| energy.is_finite() && energy.abs() > 700.0) => {
+                    return Err(Error::limit(format!(
+                        "{} has an energy past the limit of ±700 for a plain weight",
+                        builder.describe(scope)
+                    )));
+                }
+                _ => builder.add_factor(scope, &self.table(table).iter().map(|e| (-e).exp()).collect::<Vec<_>>())?,
+            }
+            Ok(true)
+        })?;
+        builder.build()
+    }
+
+    /// The numbers of states of the parents of `var`, if a table over it and those that `fixed` leaves free, in their
+    /// order, has at most `most` entries.
+    pub(crate) fn gate_cards(&self, var: usize, fixed: &[Option<u16>], most: usize) -> Result<Vec<usize>> {
+        let cards: Vec<usize> =
+            self.parents(var).iter().map(|&parent| self.cards()[parent as usize] as usize).collect();
+        let free = cards.iter().zip(fixed).filter(|(_, fixed)| fixed.is_none()).map(|(&card, _)| card as f64);
+        let log2_size: f64 = free.chain([self.cards()[var].into()]).map(f64::log2).sum();
+        if log2_size > (most as f64).log2() {
+            return Err(Error::limit(format!(
+                "written out, the compact table of `{}` would have {} entries, past the limit of {most}",
+                self.names().name(var),
+                count_from_log2(log2_size)
+            )));
+        }
+        Ok(cards)
+    }
+
+    pub(crate) fn decomposed(&self) -> Result<Decomposed> {
+        let chained = |var: usize| match self.large_gate(var) {
+            Some(Gate::NoisyMax(gate)) => Some(gate),
+            _ => None,
+        };
+        if !(0..self.scopes().len()).any(|var| chained(var).is_some()) {
+            return Ok(Decomposed { model: self.clone(), links: Vec::new() });
+        }
+        let (mut builder, mut links) = (self.restarted(), Vec::new());
+        self.copy_tables(&mut builder, |builder, var| {
+            let Some(gate) = chained(var) else { return Ok(false) };
+            links.extend(std::iter::repeat_n((var as u32, gate.ranked(0)), gate.effects.len() - 1));
+            self.add_chain(builder, var, gate).map(|()| true)
+        })?;
+        Ok(Decomposed { model: builder.build()?, links })
+    }
+
+    fn add_chain(&self, builder: &mut ModelBuilder, child: usize, gate: &NoisyMax) -> Result<()> {
+        let (parents, card) = (self.parents(child), gate.leak.len());
+        // Chains that share parents stay narrow only if they take them in the same order.
+        let mut places: Vec<usize> = (0..parents.len()).collect();
+        places.sort_unstable_by_key(|&place| parents[place]);
+        let mut last = None;
+        for (number, &place) in places.iter().enumerate() {
+            let mut link = child as u32;
+            if number + 1 < places.len() {
+                let mut name = format!("{}#{}", self.names().name(child), number + 1);
+                while builder.names().exactly(&name).is_some() {
+                    name.push('#');
+                }
+                link = builder.names().cards().len() as u32;
+                builder.variable(&name, self.names().states(child))?;
+            }
+            let scope: Vec<u32> = last.into_iter().chain([parents[place], link]).collect();
+            builder.room_for(&scope)?;
+            let certain = |state: usize| (0..card).map(|other| f64::from(other == state)).collect::<Vec<_>>();
+            let before = if last.is_some() { (0..card).map(certain).collect() } else { vec![gate.leak.clone()] };
+            let rows =
+                before.iter().flat_map(|row| gate.effects[place].chunks(card).flat_map(|e| gate.stronger(row, e)));
+            builder.add_conditional(&scope, rows.collect(), RowSums::NearOne)?;
+            last = Some(link);
+        }
+        Ok(())
+    }
+
+    fn restarted(&self) -> ModelBuilder {
+        ModelBuilder::over(self.name(), self.is_network(), self.names().clone())
+    }
+
+    /// Adds each table as it is, shared where it was, unless `replace` says that it has added another.
+    fn copy_tables(
+        &self,
+        builder: &mut ModelBuilder,
+        mut replace: impl FnMut(&mut ModelBuilder, usize) -> Result<bool>,
+    ) -> Result<()> {
+        let mut copies = FxHashMap::default();
+        for (table, scope) in self.scopes().iter().enumerate() {
+            if replace(builder, table)? {
+                continue;
+            } else if let Some(&copy) = copies.get(&self.storage(table)) {
+                builder.place(scope, copy);
+            } else {
+                let copy = builder.store(scope, self.form(table).clone(), self.table(table).iter().copied());
+                copies.insert(self.storage(table), copy);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Decomposed {
+    /// Leaves `model` as it is.
+    pub fn not(model: &Model) -> Self {
+        Self { model: model.clone(), links: Vec::new() }
+    }
+
+    /// A gate seen in its weakest state had that state at every link, which parts its parents.
+    pub fn evidence<'a>(&self, own: &'a Evidence) -> std::borrow::Cow<'a, Evidence> {
+        if self.links.is_empty() {
+            return std::borrow::Cow::Borrowed(own);
+        }
+        let link = |&(child, weakest): &(u32, usize)| own.state(child as usize).filter(|&state| state == weakest);
+        std::borrow::Cow::Owned(own.extended(self.links.iter().map(link)))
+    }
+}
