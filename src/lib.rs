@@ -22,11 +22,13 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod control;
+mod denoise;
 mod engine;
 mod error;
 mod exact;
 mod factor;
 mod format;
+mod gaussian;
 mod generate;
 mod graph;
 mod memory;
@@ -47,12 +49,13 @@ mod harness;
 mod report;
 
 pub use control::Control;
-pub use engine::{Answer, Diagnostics, Engine, Explanation, Method, Query};
+pub use denoise::{BinaryImage, DenoiseMethod, Denoiser};
+pub use engine::{Answer, Device, Diagnostics, Engine, Explanation, GaussianAnswer, Method, Query};
 pub use error::{Error, ErrorKind, Result};
 pub use format::save::save;
 pub use format::{from_bytes, load};
 pub use generate::Generator;
-pub use model::{Model, ModelBuilder};
+pub use model::{GaussianBuilder, GaussianNetwork, Model, ModelBuilder, Structure};
 pub use order::{Heuristic, Objective, Order, Tuner};
 pub use simd::SimdLevel;
 pub use warning::Warning;

@@ -67,6 +67,33 @@ fn quick_networks_are_exact() {
 
 #[test]
 #[ignore = "needs SUMOUT_CORPUS"]
+fn quick_gaussian_networks_match_dense_algebra() {
+    for name in ["arth150", "ecoli70", "magic-irri", "magic-niab"] {
+        let path = corpus_root().join(format!("corpus/gaussian/{name}.json"));
+        let file: Value = serde_json::from_str(&read(&path)).unwrap();
+        let names: Vec<&str> = file["nodes"].as_array().unwrap().iter().map(|node| node.as_str().unwrap()).collect();
+        let number = |list: &Value| list[0].as_f64().unwrap_or(0.0);
+        let own = || names.iter().map(|&name| &file["cpds"][name]);
+        let system = dense::System {
+            weights: own()
+                .map(|cpd| names.iter().map(|&parent| number(&cpd["coefficients"][parent])).collect())
+                .collect(),
+            intercepts: own().map(|cpd| number(&cpd["coefficients"]["(Intercept)"])).collect(),
+            variances: own().map(|cpd| number(&cpd["variance"])).collect(),
+        };
+        let network = sumout::GaussianNetwork::load(path).unwrap();
+        let drawn = network.sample(1, 0).unwrap();
+        for every in [1000, 7, 2] {
+            system.check(
+                &network,
+                &Vec::from_iter((0..names.len()).map(|var| ((var + 1) % every == 0).then_some(drawn[var]))),
+            );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs SUMOUT_CORPUS"]
 fn every_network_is_exact() {
     for file in std::fs::read_dir(corpus_root().join("corpus/bif")).unwrap() {
         check_exact(file.unwrap().file_name().to_str().unwrap().split('.').next().unwrap());

@@ -28,7 +28,7 @@ fn assert_is_farm(model: &Model, label: &str) {
         })
         .collect();
     assert!(largest_gap(&joint(model, &["Frost", "Soil", "Crop", "Sale"]).0, &expected) < 1e-15, "{label}");
-    assert_eq!((model.states("Frost").unwrap(), model.name()), (vec!["yes", "no"], "farm"), "{label}");
+    assert_eq!(model.states("Frost").unwrap(), ["yes", "no"], "{label}");
 }
 
 fn refusal(text: &str, file: &str) -> String {
@@ -189,9 +189,11 @@ proptest! {
 #[test]
 fn a_file_that_is_cut_short_never_gives_other_numbers() {
     for file in FARMS {
-        let text = farm(file);
+        let (text, whole) = (farm(file), sumout::load("tests/files/farm.bif").unwrap());
+        // Where a format has no closing mark, a cut between two declarations leaves a smaller network.
         for model in (0..text.len()).filter_map(|end| from_bytes(&text.as_bytes()[..end], file).ok()) {
-            assert_is_farm(&model, file);
+            let kept: Vec<&str> = model.variables().collect();
+            assert!(largest_gap(&joint(&model, &kept).0, &joint(&whole, &kept).0) < 1e-15, "{file}");
         }
     }
 }

@@ -8,7 +8,4 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Err(error) = sumout::from_bytes(bytes, NAMES[bytes.len() % NAMES.len()]) {
         assert!(!error.to_string().is_empty());
     }
-    if bytes.starts_with(b"{") {
-        let _ = sumout::GaussianNetwork::from_bytes(bytes, "a.json");
-    }
 });

@@ -4,6 +4,7 @@ use super::args::Format;
 use super::output::{self, csv_cell};
 use crate::engine::{Answer, Diagnostics};
 use crate::error::bytes_from_log2;
+use crate::warning::Warning;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 use std::io::{self, Write};
@@ -19,14 +20,14 @@ pub fn write(out: &mut dyn Write, answer: &Answer, format: Format) -> io::Result
         Format::Table => {
             let (header, rows) = rows(answer, str::to_string, readable);
             output::table(out, &header, rows)?;
-            writeln!(out)?;
-            output::table(out, &[], summary(answer).into_iter().map(|(label, text)| vec![label.into(), text]))
+            let label = if answer.model.is_network() { "ln P(e)" } else { "ln Z" };
+            summary(out, answer.method(), answer.is_exact(), (label, answer.ln_evidence()), answer.diagnostics())
         }
     }
 }
 
-fn readable(number: f64) -> String {
-    if number == 0.0 || number >= 1e-4 { format!("{number:.6}") } else { format!("{number:.2e}") }
+pub fn readable(number: f64) -> String {
+    if number == 0.0 || (1e-4..1e12).contains(&number.abs()) { format!("{number:.6}") } else { format!("{number:.2e}") }
 }
 
 /// Each row's place among the probabilities, and its names.
@@ -65,19 +66,23 @@ fn rows(
     (header, labels.map(row))
 }
 
-fn summary(answer: &Answer) -> Vec<(&'static str, String)> {
-    let (diagnostics, kind) = (answer.diagnostics(), if answer.is_exact() { "exact" } else { "approximate" });
+/// The lines under a table. `total` is the label and value of the log evidence.
+pub fn summary(
+    out: &mut dyn Write,
+    method: &str,
+    is_exact: bool,
+    total: (&str, Option<f64>),
+    diagnostics: &Diagnostics,
+) -> io::Result<()> {
+    let kind = if is_exact { "exact" } else { "approximate" };
     let sampling = diagnostics.sampling.as_ref();
     let error = sampling
         .and_then(|sampling| sampling.ln_total_error)
         .map_or_else(String::new, |error| format!(" ± {error:.1e}"));
     let lines = [
-        ("method", Some(format!("{} ({kind})", answer.method()))),
-        ("auto", diagnostics.reason.clone().filter(|_| !answer.is_exact())),
-        (
-            if answer.model.is_network() { "ln P(e)" } else { "ln Z" },
-            answer.ln_evidence().map(|ln| format!("{ln:.6}{error}")),
-        ),
+        ("method", Some(format!("{method} ({kind})"))),
+        ("auto", diagnostics.reason.clone().filter(|_| !is_exact)),
+        (total.0, total.1.map(|ln| format!("{ln:.6}{error}"))),
         (
             "samples",
             sampling.map(|sampling| {
@@ -115,7 +120,8 @@ fn summary(answer: &Answer) -> Vec<(&'static str, String)> {
         ),
         ("time", Some(format!("{:.4} s", diagnostics.seconds()))),
     ];
-    lines.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
+    writeln!(out)?;
+    output::table(out, &[], lines.into_iter().filter_map(|(label, text)| Some(vec![label.into(), text?])))
 }
 
 /// The competitions' PR and MAR results. MAR lists every variable, observed ones too.
@@ -188,16 +194,16 @@ impl<'a> Json<'a> {
             ln_evidence: answer.ln_evidence(),
             standard_errors: answer.marginals.standard_errors.as_deref().map(|errors| ByState(answer, errors)),
             diagnostics: diagnostics(answer.diagnostics()),
-            warnings: answer
-                .warnings()
-                .iter()
-                .map(|warning| json!({"code": warning.code(), "message": warning.message()}))
-                .collect(),
+            warnings: warnings(answer.warnings()),
         }
     }
 }
 
-fn diagnostics(diagnostics: &Diagnostics) -> Value {
+pub fn warnings(warnings: &[Warning]) -> Vec<Value> {
+    warnings.iter().map(|warning| json!({"code": warning.code(), "message": warning.message()})).collect()
+}
+
+pub fn diagnostics(diagnostics: &Diagnostics) -> Value {
     let sampling = diagnostics.sampling.clone().unwrap_or_default();
     json!({
         "seconds": diagnostics.seconds(),

@@ -2,7 +2,7 @@
 
 use crate::engine::Query;
 use crate::error::{Error, Result};
-use crate::model::Model;
+use crate::model::{GaussianNetwork, Model};
 use clap::{Args, ValueEnum};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -26,10 +26,18 @@ impl Evidence {
     }
 
     pub fn query(&self, model: &Model, targets: &[String]) -> Result<Query> {
-        let mut query = targets.iter().fold(Query::new(), Query::target);
-        if let Some(path) = &self.evidence_file {
-            query = query.given_file(model, path)?;
-        }
+        let query = self.typed(model, targets)?;
+        self.evidence_file.iter().try_fold(query, |query, path| query.given_file(model, path))
+    }
+
+    pub fn gaussian_query(&self, network: &GaussianNetwork, targets: &[String]) -> Result<Query> {
+        let filed = self.evidence_file.as_deref().map(crate::format::evidence::read_named).transpose()?;
+        let query = self.typed(&network.skeleton, targets)?;
+        Ok(filed.into_iter().flatten().fold(query, |query, (variable, value)| query.given(variable, value)))
+    }
+
+    fn typed(&self, model: &Model, targets: &[String]) -> Result<Query> {
+        let mut query = variables(model, targets).into_iter().fold(Query::new(), Query::target);
         for text in &self.observations {
             let (variable, state) = split(model, text);
             query = query.given(variable, state);
@@ -46,6 +54,15 @@ impl Evidence {
         }
         Ok(query)
     }
+}
+
+/// Each of `lists` is a variable's name, or else names with commas between.
+pub fn variables<'a>(model: &Model, lists: &'a [String]) -> Vec<&'a str> {
+    let names = |list: &'a String| match model.names().get(list) {
+        None if list.contains(',') => list.split(',').map(str::trim).filter(|name| !name.is_empty()).collect(),
+        _ => vec![&**list],
+    };
+    lists.iter().flat_map(names).collect()
 }
 
 /// Splits at the `=` that follows a variable's name, since names on either side may hold one too (`Dose=>=7.5`).
@@ -82,6 +99,30 @@ impl Output {
             Some("mar" | "pr" | "mpe") => Some(Format::Uai),
             _ => None,
         })
+    }
+}
+
+/// The formats of a result that has no rows and columns.
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Brief {
+    Table,
+    Json,
+}
+
+#[derive(Args)]
+pub struct BriefOutput {
+    /// How to write the result [default: json if -o ends in .json, or else a table]
+    #[arg(long, value_enum, ignore_case = true, display_order = 80)]
+    format: Option<Brief>,
+    /// Write to this file, whole or not at all, in place of standard output
+    #[arg(short = 'o', long = "output", value_name = "FILE", display_order = 81)]
+    pub path: Option<PathBuf>,
+}
+
+impl BriefOutput {
+    pub fn format(&self) -> Brief {
+        let implied = Output { format: None, path: self.path.clone() }.format();
+        self.format.unwrap_or(if implied == Some(Format::Json) { Brief::Json } else { Brief::Table })
     }
 }
 

@@ -16,15 +16,19 @@ use std::path::Path;
 /// Rows in hand at once hold about this many output cells.
 const CELLS_AT_ONCE: usize = 1 << 18;
 
-pub struct Batch<'a> {
-    pub model: &'a Model,
-    pub engine: Engine,
-    /// What holds in every case.
-    pub evidence: Evidence,
-    /// The variables that get columns.
-    pub targets: Vec<u32>,
-    pub is_targeted: bool,
-    pub format: Format,
+/// A model of either kind, ready to answer rows.
+pub trait Solver: Sync {
+    type Answer;
+
+    fn graph(&self) -> &Model;
+    /// Those of the CSV columns after `ln_evidence`.
+    fn headings(&self) -> impl Iterator<Item = String>;
+    /// Told of the first rows, and of how many to expect.
+    fn prepare(&self, _columns: &Columns, _rows: &[Row], _expected: f64) {}
+    /// The answer, and what to say of it.
+    fn answer(&self, columns: &Columns, row: &Row) -> Result<(Self::Answer, Vec<String>)>;
+    /// As [`Format::Csv`], one line under [`Solver::headings`].
+    fn write(&self, text: &mut Vec<u8>, answer: &Self::Answer, format: Format) -> io::Result<()>;
 }
 
 /// One row's output, and what to say of it.
@@ -34,71 +38,125 @@ struct Written {
     failure: Option<ErrorKind>,
 }
 
-impl Batch<'_> {
-    pub fn run(&self, source: &Path, destination: Option<&Path>, control: &Control, terminal: &Terminal) -> Result<()> {
-        let mut cases = Cases::open(self.model, source)?;
-        for heading in cases.columns.extra() {
-            terminal.say(
-                "warning",
-                format!("{}: a column is ignored: {}", source.display(), self.model.names().unknown(heading)),
-            );
-        }
-        if destination.is_none() && io::IsTerminal::is_terminal(&io::stdout()) {
-            terminal.clear();
-        }
-        let at_once =
-            (CELLS_AT_ONCE / self.model.names().all_states()).clamp(2 * rayon::current_num_threads(), 1 << 12);
-        let (mut done, mut failed, mut first_blank) = (0, 0, None);
-        output::write(destination, |out| {
-            self.header(out)?;
-            while !control.is_cancelled() {
-                let rows: Result<Vec<Row>> = std::iter::from_fn(|| cases.next().transpose()).take(at_once).collect();
-                let rows = rows.map_err(io::Error::other)?;
-                if rows.is_empty() {
-                    break;
-                } else if done == 0 {
-                    let share = std::fs::metadata(source).map_or(1.0, |file| cases.share_read(file.len()));
-                    self.prepare(&cases.columns, &rows, rows.len() as f64 / share);
-                }
-                first_blank = first_blank.or(rows.iter().find(|row| row.is_blank()).map(|row| row.line));
-                let answers: Vec<Written> = rows.par_iter().map(|row| self.written(&cases.columns, row)).collect();
-                for (row, written) in
-                    rows.iter().zip(answers).take_while(|(_, written)| written.failure != Some(ErrorKind::Cancelled))
-                {
-                    written.remarks.iter().for_each(|remark| {
-                        terminal.say("warning", format!("{}: line {}: {remark}", source.display(), row.line))
-                    });
-                    out.write_all(&written.text)?;
-                    (done, failed) = (done + 1, failed + usize::from(written.failure.is_some()));
-                }
-                control.report(|| format!("{done} cases answered"));
-            }
-            Ok(())
-        })?;
+pub fn run(
+    solver: &impl Solver,
+    source: &Path,
+    destination: Option<&Path>,
+    format: Format,
+    control: &Control,
+    terminal: &Terminal,
+) -> Result<()> {
+    let model = solver.graph();
+    let mut cases = Cases::open(model, source)?;
+    for heading in cases.columns.extra() {
+        terminal
+            .say("warning", format!("{}: a column is ignored: {}", source.display(), model.names().unknown(heading)));
+    }
+    if destination.is_none() && io::IsTerminal::is_terminal(&io::stdout()) {
         terminal.clear();
-        first_blank.inspect(|line| {
-            terminal
-                .say("note", format!("rows of empty cells, first on line {line}, count as cases with nothing observed"))
-        });
-        if control.is_cancelled() {
-            terminal.say("warning", format!("interrupted after {done} cases, which were kept"));
+    }
+    let at_once = (CELLS_AT_ONCE / model.names().all_states()).clamp(2 * rayon::current_num_threads(), 1 << 12);
+    let (mut done, mut failed, mut first_blank) = (0, 0, None);
+    output::write(destination, |out| {
+        if format == Format::Csv {
+            writeln!(
+                out,
+                "ln_evidence{}",
+                solver.headings().map(|name| format!(",{}", csv_cell(&name))).collect::<String>()
+            )?;
         }
-        match failed {
-            0 => {}
-            _ if failed == done => {
-                return Err(Error::invalid("no case could be answered; see the warnings above").in_file(source));
+        while !control.is_cancelled() {
+            let rows: Result<Vec<Row>> = std::iter::from_fn(|| cases.next().transpose()).take(at_once).collect();
+            let rows = rows.map_err(io::Error::other)?;
+            if rows.is_empty() {
+                break;
+            } else if done == 0 {
+                let share = std::fs::metadata(source).map_or(1.0, |file| cases.share_read(file.len()));
+                solver.prepare(&cases.columns, &rows, rows.len() as f64 / share);
             }
-            _ => terminal.say(
-                "warning",
-                format!("{failed} of {done} cases could not be answered; they keep their places in the output"),
-            ),
+            first_blank = first_blank.or(rows.iter().find(|row| row.is_blank()).map(|row| row.line));
+            let answers: Vec<Written> =
+                rows.par_iter().map(|row| written(solver, &cases.columns, row, format)).collect();
+            for (row, written) in
+                rows.iter().zip(answers).take_while(|(_, written)| written.failure != Some(ErrorKind::Cancelled))
+            {
+                written.remarks.iter().for_each(|remark| {
+                    terminal.say("warning", format!("{}: line {}: {remark}", source.display(), row.line))
+                });
+                out.write_all(&written.text)?;
+                (done, failed) = (done + 1, failed + usize::from(written.failure.is_some()));
+            }
+            control.report(|| format!("{done} cases answered"));
         }
         Ok(())
+    })?;
+    terminal.clear();
+    first_blank.inspect(|line| {
+        terminal.say("note", format!("rows of empty cells, first on line {line}, count as cases with nothing observed"))
+    });
+    if control.is_cancelled() {
+        terminal.say("warning", format!("interrupted after {done} cases, which were kept"));
     }
+    match failed {
+        0 => {}
+        _ if failed == done => {
+            return Err(Error::invalid("no case could be answered; see the warnings above").in_file(source));
+        }
+        _ => terminal.say(
+            "warning",
+            format!("{failed} of {done} cases could not be answered; they keep their places in the output"),
+        ),
+    }
+    Ok(())
+}
 
+fn written(solver: &impl Solver, columns: &Columns, row: &Row, format: Format) -> Written {
+    let (outcome, mut text, line) = (solver.answer(columns, row), Vec::new(), row.line);
+    // Writing to memory cannot fail.
+    let _ = match (&outcome, format) {
+        (Ok((found, _)), Format::Table) => writeln!(text, "line {line}")
+            .and_then(|()| solver.write(&mut text, found, format))
+            .and_then(|()| writeln!(text)),
+        (Ok((found, _)), _) => solver.write(&mut text, found, format),
+        (Err(_), Format::Csv) => writeln!(text, "{}", ",".repeat(solver.headings().count())),
+        (Err(error), Format::Json) => {
+            output::json(&mut text, &serde_json::json!({"line": line, "error": error.to_string()}))
+        }
+        (Err(_), _) => writeln!(text, "line {line}: no answer\n"),
+    };
+    match outcome {
+        Ok((_, remarks)) => Written { text, remarks, failure: None },
+        Err(error) => Written { text, remarks: vec![error.to_string()], failure: Some(error.kind()) },
+    }
+}
+
+pub struct Batch<'a> {
+    pub model: &'a Model,
+    pub engine: Engine,
+    /// What holds in every case.
+    pub evidence: Evidence,
+    /// The variables that get columns.
+    pub targets: Vec<u32>,
+    pub is_targeted: bool,
+}
+
+impl Batch<'_> {
     fn evidence_of(&self, columns: &Columns, row: &Row) -> Result<Evidence> {
         let mut evidence = self.evidence.clone();
         columns.observe(self.model, row, &mut evidence).map(|()| evidence)
+    }
+}
+
+impl Solver for Batch<'_> {
+    type Answer = Answer;
+
+    fn graph(&self) -> &Model {
+        self.model
+    }
+
+    fn headings(&self) -> impl Iterator<Item = String> {
+        let (names, targets) = (self.model.names(), self.targets.iter().map(|&var| var as usize));
+        targets.flat_map(move |var| names.states(var).iter().map(move |state| format!("{}={state}", names.name(var))))
     }
 
     fn prepare(&self, columns: &Columns, rows: &[Row], expected: f64) {
@@ -106,60 +164,26 @@ impl Batch<'_> {
         self.engine.expect(expected, typical.as_ref().unwrap_or(&self.evidence), &self.targets);
     }
 
-    fn header(&self, out: &mut dyn Write) -> io::Result<()> {
-        if self.format != Format::Csv {
-            return Ok(());
-        }
-        write!(out, "ln_evidence")?;
-        for var in self.targets.iter().map(|&var| var as usize) {
-            let (name, states) = (self.model.names().name(var), self.model.names().states(var));
-            states.iter().try_for_each(|state| write!(out, ",{}", csv_cell(&format!("{name}={state}"))))?;
-        }
-        writeln!(out)
+    fn answer(&self, columns: &Columns, row: &Row) -> Result<(Answer, Vec<String>)> {
+        let evidence = self.evidence_of(columns, row)?;
+        let targets = if self.is_targeted { self.targets.clone() } else { evidence.unobserved() };
+        let found = self.engine.answer(&evidence, targets, false)?;
+        // A CSV row has no column to say that it was sampled.
+        let choice = found.diagnostics().reason.clone().filter(|_| !found.is_exact());
+        let remarks = choice.into_iter().chain(found.warnings().iter().map(ToString::to_string)).collect();
+        Ok((found, remarks))
     }
 
-    fn written(&self, columns: &Columns, row: &Row) -> Written {
-        let outcome = self.evidence_of(columns, row).and_then(|evidence| {
-            self.engine.answer(
-                &evidence,
-                if self.is_targeted { self.targets.clone() } else { evidence.unobserved() },
-                false,
-            )
-        });
-        let mut text = Vec::new();
-        // Writing to memory cannot fail.
-        let _ = match (&outcome, self.format) {
-            (_, Format::Csv) => self.csv_row(&mut text, outcome.as_ref().ok()),
-            (Ok(found), Format::Table) => writeln!(text, "line {}", row.line)
-                .and_then(|()| answer::write(&mut text, found, self.format))
-                .and_then(|()| writeln!(text)),
-            (Ok(found), format) => answer::write(&mut text, found, format),
-            (Err(error), Format::Json) => {
-                output::json(&mut text, &serde_json::json!({"line": row.line, "error": error.to_string()}))
-            }
-            (Err(_), _) => writeln!(text, "line {}: no answer\n", row.line),
-        };
-        match outcome {
-            Ok(found) => {
-                // A CSV row has no column to say that it was sampled.
-                let choice = found.diagnostics().reason.clone().filter(|_| !found.is_exact());
-                Written {
-                    text,
-                    remarks: choice.into_iter().chain(found.warnings().iter().map(ToString::to_string)).collect(),
-                    failure: None,
-                }
-            }
-            Err(error) => Written { text, remarks: vec![error.to_string()], failure: Some(error.kind()) },
+    fn write(&self, text: &mut Vec<u8>, found: &Answer, format: Format) -> io::Result<()> {
+        if format != Format::Csv {
+            return answer::write(text, found, format);
         }
-    }
-
-    fn csv_row(&self, text: &mut Vec<u8>, found: Option<&Answer>) -> io::Result<()> {
         let spans = self.targets.iter().map(|&var| self.model.names().span(var as usize));
         text.reserve(32 + 14 * spans.clone().map(|span| span.len()).sum::<usize>());
-        found.and_then(Answer::ln_evidence).map_or(Ok(()), |ln_evidence| write!(text, "{ln_evidence:?}"))?;
+        found.ln_evidence().map_or(Ok(()), |ln_evidence| write!(text, "{ln_evidence:?}"))?;
         for cell in spans.flatten() {
             text.push(b',');
-            found.inspect(|found| push_probability(text, found.marginals.probabilities[cell]));
+            push_probability(text, found.marginals.probabilities[cell]);
         }
         writeln!(text)
     }

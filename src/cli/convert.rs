@@ -1,24 +1,49 @@
 //! `sumout convert`
 
-use super::{Terminal, output};
-use crate::error::Result;
+use super::{Terminal, args, output};
+use crate::error::{Error, Result};
+use crate::format::dot::{self, Picture};
 use crate::format::save::Saving;
-use crate::model::Model;
+use crate::model::{AnyModel, Model};
 use clap::Args;
 use std::path::{Path, PathBuf};
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  sumout convert asia asia.uai")]
+#[command(after_help = "Examples:
+  sumout convert asia asia.net
+  sumout convert asia moral.dot --field --given xray")]
 pub struct Arguments {
     /// A model file, or a built-in name
     input: PathBuf,
     /// The file to write; its extension picks the format: .bif, .xml, .net, .xdsl, .uai, .json or .dot
     output: PathBuf,
+    /// Turn a network into a Markov field over its moral graph
+    #[arg(long)]
+    field: bool,
+    /// In a picture, shade this variable as observed; repeat for more
+    #[arg(long, value_name = "VAR")]
+    given: Vec<String>,
 }
 
 pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
-    output::check(Some(&arguments.output))?;
-    save(&crate::load(&arguments.input)?, Some(&arguments.output), terminal)
+    let path = &*arguments.output;
+    output::check(Some(path))?;
+    match crate::format::load_any(&arguments.input)? {
+        model if dot::is_named(path) => draw(model.graph(), arguments),
+        _ if !arguments.given.is_empty() => Err(Error::unsupported("--given shades a picture; end the name in .dot")),
+        AnyModel::Discrete(model) => {
+            save(&if arguments.field { model.to_field()? } else { model }, Some(path), terminal)
+        }
+        AnyModel::Gaussian(_) if arguments.field => {
+            Err(Error::unsupported("a field is discrete; drop --field, or write a .dot"))
+        }
+        AnyModel::Gaussian(network) => network.save(path),
+    }
+}
+
+fn draw(model: &Model, arguments: &Arguments) -> Result<()> {
+    let picture = Picture::new(model, arguments.field, &args::variables(model, &arguments.given))?;
+    output::write(Some(&arguments.output), |out| write!(out, "{picture}"))
 }
 
 /// Without a path, writes BIF or, for a field, UAI to standard output.

@@ -4,6 +4,7 @@ use super::args::{Evidence, Format, Output};
 use super::{Terminal, output};
 use crate::error::{Error, Result, bytes_from_log2, count_from_log2};
 use crate::exact::enumerate::log2_assignments;
+use crate::model::{AnyModel, Model};
 use crate::order::{self, Problem};
 use clap::Args;
 use serde_json::{Value, json};
@@ -24,51 +25,75 @@ pub struct Arguments {
     output: Output,
 }
 
-pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
-    let model = crate::load(&arguments.model)?;
-    let (evidence, mut free) = arguments.evidence.query(&model, &[])?.resolve(&model)?;
-    free.retain(|&var| model.cards()[var as usize] > 1);
+/// A key in JSON, a label and text in a table, and a value in JSON.
+type Fact = (&'static str, &'static str, (String, Value));
+
+fn plain(value: impl Into<Value>) -> (String, Value) {
+    let value = value.into();
+    (value.as_str().map_or_else(|| value.to_string(), String::from), value)
+}
+
+fn common_facts(model: &Model, kind: (&str, &str)) -> Vec<Fact> {
+    let arcs = model.is_network().then(|| ("arcs", "arcs", plain(model.scopes().items().len() - model.len())));
+    let kind = ("kind", "kind", (kind.0.into(), kind.1.into()));
+    [("name", "name", plain(model.name())), kind, ("variables", "variables", plain(model.len()))]
+        .into_iter()
+        .chain(arcs)
+        .collect()
+}
+
+fn parameter_facts(own: usize, full: (String, Value)) -> [Fact; 2] {
+    [("free_parameters", "free parameters", plain(own)), ("full_joint_parameters", "in the full joint", full)]
+}
+
+fn discrete_facts(model: &Model, evidence: &Evidence, terminal: &Terminal) -> Result<Vec<Fact>> {
+    let (evidence, inner) = (evidence.query(model, &[])?.resolve(model)?.0, model.decomposed()?);
+    let mut free = inner.evidence(&evidence).unobserved();
+    free.retain(|&var| inner.model.cards()[var as usize] > 1);
+    let problem = Problem::over(&free, inner.model.cards(), inner.model.scopes());
     let control = terminal.control().within(Some(Duration::from_secs(3)));
-    let (_, cost) = order::for_inference(
-        &Problem::over(&free, model.cards(), model.scopes()),
-        None,
-        1.0,
-        order::AMPLE_STEPS,
-        &control,
-    );
+    let (_, cost) = order::for_inference(&problem, None, 1.0, order::AMPLE_STEPS, &control);
     terminal.clear();
-    let (names, entries, is_network) = (model.names(), model.stored().items(), model.is_network());
-    let plain = |value: Value| (value.as_str().map_or_else(|| value.to_string(), String::from), value);
-    let mut facts = vec![
-        ("name", "name", plain(json!(model.name()))),
-        (
-            "kind",
-            "kind",
-            (
-                if is_network { "Bayesian network" } else { "Markov field" }.into(),
-                json!(if is_network { "network" } else { "field" }),
-            ),
-        ),
-        ("variables", "variables", plain(json!(model.len()))),
-        ("max_states", "most states", plain(json!(model.cards().iter().max()))),
-        ("tables", "tables", plain(json!(model.scopes().len()))),
-        ("table_entries", "table entries", plain(json!(entries.len()))),
-        ("zero_entries", "zero entries", plain(json!(entries.iter().filter(|&&entry| entry == 0.0).count()))),
-    ];
-    if is_network {
-        facts.insert(3, ("arcs", "arcs", plain(json!(model.scopes().items().len() - model.len()))));
-    }
-    let (log2_assignments, log2_bytes) = (log2_assignments(&model, &evidence), cost.log2_bytes());
+    let log2_joint: f64 = model.cards().iter().map(|&card| f64::from(card).log2()).sum();
+    let full = match model.cards().iter().try_fold(1u64, |size, &card| size.checked_mul(card.into())) {
+        Some(size) => plain(size - 1),
+        None => (count_from_log2(log2_joint), json!(log2_joint.exp2())),
+    };
+    let (entries, assignments) = (model.stored().items(), log2_assignments(model, &evidence));
+    let kind = if model.is_network() { ("Bayesian network", "network") } else { ("Markov field", "field") };
+    let mut facts = common_facts(model, kind);
     facts.extend([
-        ("log2_assignments", "assignments to enumerate", (count_from_log2(log2_assignments), json!(log2_assignments))),
-        ("width", "exact: width", plain(json!(cost.width))),
+        ("max_states", "most states", plain(model.cards().iter().max().copied())),
+        ("tables", "tables", plain(model.scopes().len())),
+        ("table_entries", "table entries", plain(entries.len())),
+        ("zero_entries", "zero entries", plain(entries.iter().filter(|&&entry| entry == 0.0).count())),
+    ]);
+    facts.extend(parameter_facts(model.free_parameters(), full));
+    facts.extend([
+        ("log2_assignments", "assignments to enumerate", (count_from_log2(assignments), json!(assignments))),
+        ("width", "exact: width", plain(cost.width)),
         (
             "log2_total_table_size",
             "exact: total table size",
             (count_from_log2(cost.log2_total), json!(cost.log2_total)),
         ),
-        ("log2_bytes", "exact: memory", (bytes_from_log2(log2_bytes), json!(log2_bytes))),
+        ("log2_bytes", "exact: memory", (bytes_from_log2(cost.log2_bytes()), json!(cost.log2_bytes()))),
     ]);
+    Ok(facts)
+}
+
+pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
+    let loaded = crate::format::load_any(&arguments.model)?;
+    let (model, count) = (loaded.graph(), loaded.graph().len());
+    let (names, is_network) = (model.names(), model.is_network());
+    let facts = match &loaded {
+        AnyModel::Discrete(model) => discrete_facts(model, &arguments.evidence, terminal)?,
+        AnyModel::Gaussian(network) => {
+            let parameters = parameter_facts(network.numbers().len(), plain(count * (count + 3) / 2));
+            [common_facts(model, ("linear-Gaussian network", "gaussian")), parameters.into()].concat()
+        }
+    };
+    let states = |var: usize| if matches!(loaded, AnyModel::Discrete(_)) { names.states(var) } else { &[] };
     let parents = |var: usize| {
         if is_network {
             model.parents(var).iter().map(|&parent| names.name(parent as usize)).collect()
@@ -83,8 +108,8 @@ pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
     }
     output::write(arguments.output.path.as_deref(), |out| match format {
         Format::Json => {
-            let list = listed
-                .map(|var| json!({"name": names.name(var), "states": names.states(var), "parents": parents(var)}));
+            let list =
+                listed.map(|var| json!({"name": names.name(var), "states": states(var), "parents": parents(var)}));
             let list = arguments.variables.then(|| ("variable_list", list.collect()));
             output::json(
                 out,
@@ -102,7 +127,7 @@ pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
             output::table(out, &[], facts.into_iter().map(|(_, label, (text, _))| vec![label.into(), text]))?;
             if arguments.variables {
                 writeln!(out)?;
-                let row = |var| vec![names.name(var).into(), names.states(var).join(", "), parents(var).join(", ")];
+                let row = |var| vec![names.name(var).into(), states(var).join(", "), parents(var).join(", ")];
                 output::table(out, &["variable", "states", "parents"], listed.map(row))?;
             }
             Ok(())

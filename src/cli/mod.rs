@@ -7,14 +7,19 @@ mod bench;
 mod cases;
 mod compare;
 mod convert;
+mod denoise;
+mod dsep;
+mod gaussian;
 mod generate;
 mod info;
 mod mpe;
 mod order;
 mod output;
+mod picture;
 mod query;
 mod report;
 mod sample;
+mod structure;
 mod terminal;
 
 use crate::error::Result;
@@ -59,6 +64,12 @@ enum Command {
     Baseline,
     /// Describe a model, and what an exact answer would cost
     Info(info::Arguments),
+    /// Whether the graph makes two sets of variables independent
+    Dsep(dsep::Arguments),
+    /// List Markov blankets, local Markov statements, the moral graph or its cliques
+    Structure(structure::Arguments),
+    /// Restore a noisy black and white image
+    Denoise(denoise::Arguments),
     /// Write a model in another format
     Convert(convert::Arguments),
     /// Write a random model of a given shape
@@ -88,6 +99,9 @@ fn run(command: Command, terminal: &Terminal) -> Result<ExitCode> {
         Command::Baseline => baseline::run()?,
         Command::Sample(arguments) => sample::run(&arguments, terminal)?,
         Command::Info(arguments) => info::run(&arguments, terminal)?,
+        Command::Dsep(arguments) => dsep::run(&arguments)?,
+        Command::Structure(arguments) => structure::run(&arguments)?,
+        Command::Denoise(arguments) => denoise::run(&arguments, terminal)?,
         Command::Convert(arguments) => convert::run(&arguments, terminal)?,
         Command::Generate(arguments) => generate::run(&arguments, terminal)?,
     }

@@ -1,11 +1,11 @@
 //! `sumout query`
 
 use super::args::{self, Evidence, Format, Output};
-use super::cases::Batch;
-use super::{Terminal, answer, output};
-use crate::engine::{Engine, Method};
+use super::cases::{self, Batch};
+use super::{Terminal, answer, gaussian, output};
+use crate::engine::{Device, Engine, Method};
 use crate::error::{Error, Result};
-use crate::model::Model;
+use crate::model::{AnyModel, Model};
 use crate::order::Heuristic;
 use crate::simd::SimdLevel;
 use clap::Args;
@@ -41,7 +41,7 @@ pub struct Arguments {
 /// The options of every method.
 #[derive(Args)]
 pub struct Inference {
-    /// auto, enum, ve, jt, prior, rejection, lw, importance, gibbs, blocked-gibbs or lbp; for mpe, also icm
+    /// auto, enum, ve, jt, prior, rejection, lw, importance, gibbs, blocked-gibbs or lbp; icm for mpe; gaussian for such networks
     #[arg(long, default_value = "auto")]
     method: Method,
     /// Stop after this long, not counting loading
@@ -62,9 +62,9 @@ pub struct Inference {
     /// scalar, avx2 or avx512 [default: the best that this processor has]
     #[arg(long, value_name = "LEVEL")]
     simd: Option<SimdLevel>,
-    /// Where to run
-    #[arg(long, value_parser = ["cpu", "gpu"], default_value = "cpu", hide = true)]
-    device: String,
+    /// Where to sample: cpu, or gpu in a build with that feature
+    #[arg(long, default_value = "cpu")]
+    device: Device,
 }
 
 #[derive(Args)]
@@ -90,10 +90,7 @@ fn with<T>(method: Method, value: Option<T>, set: fn(Method, T) -> Method) -> Me
 
 impl Inference {
     pub fn method(&self, model: &Model) -> Result<Method> {
-        if self.device != "cpu" {
-            return Err(Error::unsupported("this build cannot run on a GPU; use --device cpu"));
-        }
-        let method = with(self.method.clone().seed(self.seed), self.time, Method::time);
+        let method = with(self.method.clone().seed(self.seed).device(self.device), self.time, Method::time);
         let method = with(with(method, self.memory, Method::memory), self.heuristic, Method::heuristic);
         let read = |path| {
             let model = if method.algorithm.keeps_gates() { model.clone() } else { model.decomposed()?.model };
@@ -121,22 +118,30 @@ pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
             "the UAI result format lists every variable's marginal; drop -t and --joint, or use --format json",
         ));
     }
-    let model = crate::load(&arguments.model)?;
+    let model = match crate::format::load_any(&arguments.model)? {
+        AnyModel::Discrete(model) => model,
+        AnyModel::Gaussian(network) => {
+            let query = arguments.evidence.gaussian_query(&network, &arguments.targets)?;
+            let method = arguments.sampling.apply(arguments.inference.method(&network.skeleton)?);
+            let asked = gaussian::Asked { network, query, method, is_targeted: !arguments.targets.is_empty() };
+            return asked.run(arguments.joint, arguments.cases.as_deref(), &arguments.output, terminal);
+        }
+    };
     let query = arguments.evidence.query(&model, &arguments.targets)?;
     let (method, control) = (arguments.sampling.apply(arguments.inference.method(&model)?), terminal.control());
     if let Some(cases) = &arguments.cases {
         let (engine, (evidence, targets)) =
             (Engine::new(&model, method.control(control.silent()))?, query.resolve(&model)?);
         let targets = if arguments.targets.is_empty() { (0..model.len() as u32).collect() } else { targets };
-        let batch = Batch {
-            model: &model,
-            engine,
-            evidence,
-            targets,
-            is_targeted: !arguments.targets.is_empty(),
-            format: arguments.output.format().unwrap_or(Format::Csv),
-        };
-        return batch.run(cases, path, &control, terminal);
+        let (is_targeted, format) = (!arguments.targets.is_empty(), arguments.output.format().unwrap_or(Format::Csv));
+        return cases::run(
+            &Batch { model: &model, engine, evidence, targets, is_targeted },
+            cases,
+            path,
+            format,
+            &control,
+            terminal,
+        );
     }
     let engine = Engine::new(&model, method.control(control))?;
     let found = if arguments.joint { engine.joint(&query)? } else { engine.marginals(&query)? };

@@ -3,7 +3,9 @@
 use super::output::{self, csv_cell};
 use super::{Terminal, args};
 use crate::error::Result;
+use crate::gaussian::Sampler;
 use crate::graph::Lists;
+use crate::model::{AnyModel, Model};
 use crate::sample::Dataset;
 use crate::simd::SimdLevel;
 use clap::Args;
@@ -33,31 +35,58 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
-    let model = crate::load(&arguments.model)?;
-    let dataset =
-        Dataset::new(&model, arguments.seed, arguments.simd.map_or(Ok(SimdLevel::best()), SimdLevel::require)?)?;
-    let (names, control, asked) = (model.names(), terminal.control(), arguments.samples);
-    let end = |var: usize| if var + 1 == model.len() { '\n' } else { ',' };
-    let cell = |var: usize, name: &str| format!("{}{}", csv_cell(name), end(var)).into_bytes();
-    let cells: Lists<u8> =
-        (0..model.len()).flat_map(|var| names.states(var).iter().map(move |state| cell(var, state))).collect();
-    let block_len = dataset.block_len() as u64;
-    let block_text = |block: u64| {
-        let mut text = Vec::new();
-        dataset.visit_block(block, block_len.min(asked - block * block_len) as usize, |states| {
-            states
-                .iter()
-                .enumerate()
-                .for_each(|(var, &state)| text.extend(&cells[names.span(var).start + usize::from(state)]));
-        });
-        text
-    };
+    let level = arguments.simd.map_or(Ok(SimdLevel::best()), SimdLevel::require)?;
+    match crate::format::load_any(&arguments.model)? {
+        AnyModel::Discrete(model) => {
+            let (dataset, names) = (Dataset::new(&model, arguments.seed, level)?, model.names());
+            let cell = |var: usize, name: &str| format!("{}{}", csv_cell(name), end(&model, var)).into_bytes();
+            let cells: Lists<u8> =
+                (0..model.len()).flat_map(|var| names.states(var).iter().map(move |state| cell(var, state))).collect();
+            write(arguments, &model, dataset.block_len(), terminal, |block, rows| {
+                let mut text = Vec::new();
+                dataset.visit_block(block, rows, |states| {
+                    let places =
+                        states.iter().enumerate().map(|(var, &state)| names.span(var).start + usize::from(state));
+                    places.for_each(|place| text.extend(&cells[place]));
+                });
+                text
+            })
+        }
+        AnyModel::Gaussian(network) => {
+            let (model, evidence, all) =
+                (&network.skeleton, vec![None; network.len()], Vec::from_iter(0..network.len() as u32));
+            let sampler = Sampler::new(&network, &evidence, &all, arguments.seed);
+            write(arguments, model, sampler.lanes, terminal, |block, rows| {
+                let values = sampler.values(block).into_iter().take(rows * all.len()).enumerate();
+                values
+                    .map(|(at, value)| format!("{value:?}{}", end(model, at % all.len())))
+                    .collect::<String>()
+                    .into_bytes()
+            })
+        }
+    }
+}
+
+fn end(model: &Model, var: usize) -> char {
+    if var + 1 == model.len() { '\n' } else { ',' }
+}
+
+/// `text` gives the first rows of a block.
+fn write(
+    arguments: &Arguments,
+    model: &Model,
+    block_len: usize,
+    terminal: &Terminal,
+    text: impl Fn(u64, usize) -> Vec<u8> + Sync,
+) -> Result<()> {
+    let (control, asked, block_len) = (terminal.control(), arguments.samples, block_len as u64);
+    let block_text = |block: u64| text(block, block_len.min(asked - block * block_len) as usize);
     let (blocks, batch, mut done) = (asked.div_ceil(block_len), 2 * rayon::current_num_threads() as u64, 0);
     if arguments.path.is_none() && std::io::IsTerminal::is_terminal(&std::io::stdout()) {
         terminal.clear();
     }
     output::write(arguments.path.as_deref(), |out| {
-        (0..model.len()).try_for_each(|var| out.write_all(&cell(var, names.name(var))))?;
+        output::csv(out, &Vec::from_iter(model.variables()), [])?;
         while done < blocks && !control.is_cancelled() {
             let texts: Vec<_> = (done..blocks.min(done + batch)).into_par_iter().map(block_text).collect();
             texts.iter().try_for_each(|text| out.write_all(text))?;

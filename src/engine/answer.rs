@@ -252,9 +252,13 @@ impl Answer {
     fn span(&self, variable: &str) -> Result<std::ops::Range<usize>> {
         match self.model.names().find(variable)? {
             var if self.is_known[var] => Ok(self.model.names().span(var)),
-            _ => Err(Error::invalid(format!("`{variable}` was not a target of the query; add it"))),
+            _ => Err(not_a_target(variable)),
         }
     }
+}
+
+pub(super) fn not_a_target(variable: &str) -> Error {
+    Error::invalid(format!("`{variable}` was not a target of the query; add it"))
 }
 
 /// Spreads a table over the free targets into one over all of them, with zeros away from the fixed states.

@@ -1,5 +1,6 @@
 //! The choice of algorithm, and its options.
 
+use super::Device;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::model::Model;
@@ -23,10 +24,11 @@ pub(crate) enum Algorithm {
     BlockedGibbs,
     Loopy,
     Modes,
+    Gaussian,
 }
 
 impl Algorithm {
-    const NAMED: [(&'static str, Self); 12] = [
+    const NAMED: [(&'static str, Self); 13] = [
         ("auto", Self::Auto),
         ("enum", Self::Enumeration),
         ("ve", Self::Elimination),
@@ -39,6 +41,7 @@ impl Algorithm {
         ("blocked-gibbs", Self::BlockedGibbs),
         ("lbp", Self::Loopy),
         ("icm", Self::Modes),
+        ("gaussian", Self::Gaussian),
     ];
 
     pub fn all() -> impl Iterator<Item = Self> {
@@ -50,7 +53,7 @@ impl Algorithm {
     }
 
     pub fn is_exact(self) -> bool {
-        matches!(self, Self::Enumeration | Self::Elimination | Self::JunctionTree)
+        matches!(self, Self::Enumeration | Self::Elimination | Self::JunctionTree | Self::Gaussian)
     }
 
     pub fn is_sampler(self) -> bool {
@@ -76,7 +79,8 @@ impl fmt::Display for Algorithm {
 /// An inference method and its options. An option that a method has no use for is ignored.
 ///
 /// Parse one from its name: `auto`, `enum`, `ve`, `jt`, `prior`, `rejection`, `lw`, `importance`, `gibbs`,
-/// `blocked-gibbs` or `lbp`; or `icm`, for [`Engine::mpe`](super::Engine::mpe) alone.
+/// `blocked-gibbs` or `lbp`; `icm`, for [`Engine::mpe`](super::Engine::mpe) alone; or `gaussian`, for a
+/// [`GaussianNetwork`](crate::GaussianNetwork).
 ///
 /// ```
 /// let method = "lw".parse::<sumout::Method>()?.samples(100_000).seed(7);
@@ -95,6 +99,7 @@ pub struct Method {
     pub(super) seed: u64,
     pub(super) threads: Option<usize>,
     pub(super) simd: Option<SimdLevel>,
+    pub(super) device: Device,
     pub(super) memory: Option<u64>,
     pub(super) heuristic: Option<Heuristic>,
     pub(super) order: Option<Vec<String>>,
@@ -114,6 +119,7 @@ impl Method {
             seed: 0,
             threads: None,
             simd: None,
+            device: Device::Cpu,
             memory: None,
             heuristic: None,
             order: None,
@@ -171,6 +177,11 @@ impl Method {
         Self { simd: Some(level), ..self }
     }
 
+    /// Where to sample; the CPU by default.
+    pub fn device(self, device: Device) -> Self {
+        Self { device, ..self }
+    }
+
     /// A cap in bytes on the memory of exact inference. By default, most of what the system has left.
     pub fn memory(self, bytes: u64) -> Self {
         Self { memory: Some(bytes), ..self }
@@ -191,14 +202,23 @@ impl Method {
         Self { control, ..self }
     }
 
-    pub(super) fn check(&self, model: &Model) -> Result<()> {
+    pub(super) fn check_options(&self) -> Result<()> {
         if self.samples == Some(0) || self.chains == Some(0) || self.max_table == 0 {
             return Err(Error::invalid("samples, chains and the largest table must each be at least 1"));
         }
         if self.tolerance.is_some_and(|tolerance| !(tolerance > 0.0 && tolerance.is_finite())) {
             return Err(Error::invalid("the tolerance must be a number above zero, such as 0.001"));
         }
-        if self.algorithm.needs_network() && !model.is_network() {
+        Ok(())
+    }
+
+    pub(super) fn check(&self, model: &Model) -> Result<()> {
+        self.check_options()?;
+        if self.algorithm == Algorithm::Gaussian {
+            return Err(Error::unsupported(
+                "gaussian needs a linear-Gaussian network, and this is discrete; use --method jt",
+            ));
+        } else if self.algorithm.needs_network() && !model.is_network() {
             let name = self.name();
             return Err(Error::unsupported(format!(
                 "{name} needs a Bayesian network, and this is a Markov field; use --method importance or gibbs, or jt for an exact answer"

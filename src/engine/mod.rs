@@ -2,14 +2,18 @@
 
 mod answer;
 mod conflict;
+mod device;
 mod explain;
+mod gaussian;
 mod method;
 mod planner;
 mod query;
 mod sampling;
 
 pub use answer::{Answer, Diagnostics};
+pub use device::Device;
 pub use explain::Explanation;
+pub use gaussian::GaussianAnswer;
 pub(crate) use method::Algorithm;
 pub use method::Method;
 pub use query::Query;

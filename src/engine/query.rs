@@ -1,7 +1,7 @@
 //! What is known and what is asked, by name.
 
-use crate::error::Result;
-use crate::model::{Evidence, Model};
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::{Evidence, GaussianNetwork, LARGEST_NUMBER, Model};
 use std::path::Path;
 
 /// Evidence and targets. Names are checked when an [`Engine`](super::Engine) answers it.
@@ -23,6 +23,11 @@ impl Query {
     pub fn given(mut self, variable: impl Into<String>, state: impl Into<String>) -> Self {
         self.given.push((variable.into(), state.into()));
         self
+    }
+
+    /// Observes a variable of a [`GaussianNetwork`] at `value`.
+    pub fn given_value(self, variable: impl Into<String>, value: f64) -> Self {
+        self.given(variable, format!("{value:?}"))
     }
 
     /// Adds the observations in a file: UAI `.evid`, or a JSON object such as `{"smoke": "yes"}`.
@@ -55,13 +60,40 @@ impl Query {
         for (variable, weights) in &self.likelihoods {
             evidence.weigh(model, names.find(variable)?, weights)?;
         }
-        if self.targets.is_empty() {
-            let unobserved = evidence.unobserved();
-            return Ok((evidence, unobserved));
-        }
-        let mut targets = self.targets.iter().map(|name| Ok(names.find(name)? as u32)).collect::<Result<Vec<_>>>()?;
-        let mut seen = vec![false; model.len()];
-        targets.retain(|&var| !std::mem::replace(&mut seen[var as usize], true));
+        let targets = self.targets_or(model, || evidence.unobserved())?;
         Ok((evidence, targets))
+    }
+
+    /// As [`Query::resolve`], with a value or nothing for each variable.
+    pub(crate) fn resolve_values(&self, network: &GaussianNetwork) -> Result<(Vec<Option<f64>>, Vec<u32>)> {
+        if !self.likelihoods.is_empty() {
+            return Err(Error::unsupported("a linear-Gaussian network takes no soft evidence; observe a noisy child"));
+        }
+        let mut evidence = vec![None; network.len()];
+        for (variable, text) in &self.given {
+            let (var, number) = (network.skeleton.names().find(variable)?, text.trim().parse::<f64>());
+            let value = number.ok().filter(|value| value.abs() <= LARGEST_NUMBER).ok_or_else(|| {
+                Error::invalid(format!(
+                    "`{text}`, given for `{variable}`, is not a number within ±1e100; write as in 1.5"
+                ))
+            })?;
+            if let Some(earlier) = evidence[var].replace(value).filter(|&earlier| earlier != value) {
+                let message = format!("the evidence gives `{variable}` as both {earlier} and {value}; keep one");
+                return Err(Error::new(ErrorKind::ImpossibleEvidence, message));
+            }
+        }
+        let unobserved = || (0..network.len() as u32).filter(|&var| evidence[var as usize].is_none()).collect();
+        let targets = self.targets_or(&network.skeleton, unobserved)?;
+        Ok((evidence, targets))
+    }
+
+    fn targets_or(&self, model: &Model, unobserved: impl FnOnce() -> Vec<u32>) -> Result<Vec<u32>> {
+        if self.targets.is_empty() {
+            return Ok(unobserved());
+        }
+        let targets = self.targets.iter().map(|name| Ok(model.names().find(name)? as u32));
+        let (mut targets, mut seen) = (targets.collect::<Result<Vec<_>>>()?, vec![false; model.len()]);
+        targets.retain(|&var| !std::mem::replace(&mut seen[var as usize], true));
+        Ok(targets)
     }
 }

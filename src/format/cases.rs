@@ -17,6 +17,7 @@ const SEPARATORS: [u8; 3] = *b",;\t";
 pub struct Cases {
     path: PathBuf,
     reader: csv::Reader<Box<dyn Read + Send>>,
+    separator: u8,
     pub columns: Columns,
 }
 
@@ -26,6 +27,7 @@ pub struct Columns(Vec<Result<usize, String>>);
 pub struct Row {
     pub line: u64,
     cells: ByteRecord,
+    separator: u8,
 }
 
 fn csv_reader<R: Read>(separator: u8, source: R) -> csv::Reader<R> {
@@ -88,7 +90,7 @@ impl Cases {
         let mut reader =
             csv_reader(separator, Box::new(LineEnds::new(Cursor::new(head).chain(text))) as Box<dyn Read + Send>);
         reader.byte_records().take(titles + 1).for_each(drop);
-        Ok(Self { path: path.into(), reader, columns })
+        Ok(Self { path: path.into(), reader, separator, columns })
     }
 
     /// The next row. A line with nothing on it is no case; one with only separators is a case with no evidence.
@@ -97,7 +99,7 @@ impl Cases {
         while self.reader.read_byte_record(&mut cells).map_err(|cause| Error::io("read", &self.path, cause))? {
             if cells.len() > 1 || self.columns.0.len() == 1 || !cells[0].trim_ascii().is_empty() {
                 // The reader stands just past the row's line end, which `LineEnds` makes sure of.
-                return Ok(Some(Row { line: self.reader.position().line() - 1, cells }));
+                return Ok(Some(Row { line: self.reader.position().line() - 1, cells, separator: self.separator }));
             }
         }
         Ok(None)
@@ -152,32 +154,43 @@ impl Columns {
         self.0.iter().filter_map(|column| Some(&**column.as_ref().err()?)).filter(|heading| !heading.is_empty())
     }
 
-    /// Adds a row's observations. A row may stop short, as some tools leave off its last empty cells.
-    pub fn observe(&self, model: &Model, row: &Row, evidence: &mut Evidence) -> Result<()> {
+    /// Each cell that is not empty, with its variable. A row may stop short, as some tools leave off its last cells.
+    fn filled<'a>(&'a self, row: &'a Row) -> Result<impl Iterator<Item = Result<(usize, &'a str)>>> {
         if row.cells.iter().skip(self.0.len()).any(|cell| !cell.trim_ascii().is_empty()) {
             let (cells, columns) = (row.cells.len(), self.0.len());
             return Err(Error::invalid(format!(
                 "the row has {cells} cells but the header {columns}; quote any name that holds the separator"
             )));
         }
-        for (column, cell) in self.0.iter().zip(&row.cells).filter(|(_, cell)| !cell.is_empty()) {
-            let &Ok(var) = column else { continue };
-            let cell = std::str::from_utf8(cell)
-                .map_err(|_| Error::invalid("this is not valid UTF-8 text; save the file as UTF-8"))?;
-            let is_missing = matches!(cell.trim(), "" | "NA" | "?")
-                && !model.names().states(var).iter().any(|state| state == cell.trim());
-            // pandas writes the integers of a column that has gaps as 1.0.
-            let get = |name: &str| {
-                model.names().get_state(var, name).or_else(|| model.names().get_state(var, name.strip_suffix(".0")?))
-            };
-            if !is_missing {
-                evidence.observe(
-                    model,
-                    var,
-                    look_up(cell, get).map_or_else(|| model.names().find_state(var, cell.trim()), Ok)?,
-                )?;
-            }
-        }
-        Ok(())
+        let cells = self.0.iter().zip(&row.cells).filter(|(_, cell)| !cell.is_empty());
+        Ok(cells.filter_map(|(column, cell)| Some((*column.as_ref().ok()?, cell))).map(|(var, cell)| {
+            let undecodable = |_| Error::invalid("this is not valid UTF-8 text; save the file as UTF-8");
+            Ok((var, std::str::from_utf8(cell).map_err(undecodable)?))
+        }))
     }
+
+    /// Adds a row's observations.
+    pub fn observe(&self, model: &Model, row: &Row, evidence: &mut Evidence) -> Result<()> {
+        self.filled(row)?.try_for_each(|cell| {
+            let ((var, cell), names) = (cell?, model.names());
+            if is_missing(cell) && !names.states(var).iter().any(|state| state == cell.trim()) {
+                return Ok(());
+            }
+            // pandas writes the integers of a column that has gaps as 1.0.
+            let get =
+                |name: &str| names.get_state(var, name).or_else(|| names.get_state(var, name.strip_suffix(".0")?));
+            evidence.observe(model, var, look_up(cell, get).map_or_else(|| names.find_state(var, cell.trim()), Ok)?)
+        })
+    }
+
+    /// A row's numbers as text. Where semicolons separate cells, a comma is a decimal point.
+    pub fn numbers(&self, row: &Row) -> Result<Vec<(usize, String)>> {
+        let cells = self.filled(row)?.filter(|cell| !cell.as_ref().is_ok_and(|(_, cell)| is_missing(cell)));
+        let point = if row.separator == b';' { "." } else { "," };
+        cells.map(|cell| cell.map(|(var, cell)| (var, cell.trim().trim_matches('"').replace(',', point)))).collect()
+    }
+}
+
+fn is_missing(cell: &str) -> bool {
+    matches!(cell.trim(), "" | "NA" | "?")
 }

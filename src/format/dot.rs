@@ -1,9 +1,11 @@
 //! Graphviz pictures: arrows for a network, lines for a field.
 
 use super::{Format, Holds, Output};
-use crate::graph::Graph;
-use crate::model::Model;
+use crate::error::Result;
+use crate::model::{Model, Structure};
+use std::fmt;
 use std::io::{self, Write};
+use std::path::Path;
 
 pub(super) const FORMAT: Format = Format {
     extensions: &["dot", "gv"],
@@ -12,43 +14,50 @@ pub(super) const FORMAT: Format = Format {
     output: Some(Output { write, fields: true, holds: Holds::Everything }),
 };
 
+pub fn is_named(path: &Path) -> bool {
+    FORMAT.extensions.contains(&&*super::source::name_and_extension(path).1)
+}
+
 fn write(model: &Model, out: &mut dyn Write) -> io::Result<Vec<String>> {
-    Picture::of(model).write(out, |_| false).map(|()| Vec::new())
+    write!(out, "{}", Picture::new(model, false, &[]).map_err(io::Error::other)?).map(|()| Vec::new())
 }
 
 pub struct Picture<'a> {
-    pub title: &'a str,
-    pub labels: Vec<&'a str>,
-    pub is_directed: bool,
-    pub edges: Vec<(u32, u32)>,
+    model: &'a Model,
+    is_directed: bool,
+    is_shaded: Vec<bool>,
 }
 
 impl<'a> Picture<'a> {
-    pub fn of(model: &'a Model) -> Self {
-        if !model.is_network() {
-            return Self::undirected(
-                model.name(),
-                model.variables().collect(),
-                &Graph::from_cliques(model.len(), model.scopes()),
-            );
-        }
-        let arcs = (0..model.len()).flat_map(|var| model.parents(var).iter().map(move |&parent| (parent, var as u32)));
-        Self { title: model.name(), labels: model.variables().collect(), is_directed: true, edges: arcs.collect() }
+    pub fn new(model: &'a Model, is_moral: bool, observed: &[&str]) -> Result<Self> {
+        let mut is_shaded = vec![false; model.len()];
+        observed.iter().try_for_each(|name| model.names().find(name).map(|var| is_shaded[var] = true))?;
+        Ok(Self { model, is_directed: model.is_network() && !is_moral, is_shaded })
     }
+}
 
-    pub fn undirected(title: &'a str, labels: Vec<&'a str>, graph: &Graph) -> Self {
-        Self { title, labels, is_directed: false, edges: graph.edges().collect() }
-    }
-
-    pub fn write(&self, out: &mut dyn Write, is_shaded: impl Fn(usize) -> bool) -> io::Result<()> {
-        let (kind, link) = if self.is_directed { ("digraph", "->") } else { ("graph", "--") };
-        writeln!(out, "{kind} {} {{", label(self.title))?;
-        for (var, name) in self.labels.iter().enumerate() {
-            let shade = if is_shaded(var) { ", style=filled, fillcolor=gray80" } else { "" };
-            writeln!(out, "  n{var} [label={}{shade}];", label(name))?;
+impl fmt::Display for Picture<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let model = self.model;
+        writeln!(f, "{} {} {{", if self.is_directed { "digraph" } else { "graph" }, label(model.name()))?;
+        for (var, name) in model.variables().enumerate() {
+            let shade = if self.is_shaded[var] { ", style=filled, fillcolor=gray80" } else { "" };
+            writeln!(f, "  n{var} [label={}{shade}];", label(name))?;
         }
-        self.edges.iter().try_for_each(|(from, to)| writeln!(out, "  n{from} {link} n{to};"))?;
-        writeln!(out, "}}")
+        if self.is_directed {
+            let mut arcs = (0..model.len()).flat_map(|var| model.parents(var).iter().map(move |parent| (parent, var)));
+            arcs.try_for_each(|(from, to)| writeln!(f, "  n{from} -> n{to};"))?;
+        } else {
+            model.structure().moral_graph().edges().try_for_each(|(from, to)| writeln!(f, "  n{from} -- n{to};"))?;
+        }
+        writeln!(f, "}}")
+    }
+}
+
+impl Structure {
+    /// A Graphviz picture, with the `observed` variables shaded.
+    pub fn to_dot(&self, observed: &[&str]) -> Result<String> {
+        Ok(Picture::new(&self.model, false, observed)?.to_string())
     }
 }
 

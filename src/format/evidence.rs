@@ -1,10 +1,9 @@
 //! Evidence files: UAI `.evid`, or a JSON object of variables and states.
 
 use super::scanner::{Kind, Scanner};
-use super::{source, uai};
+use super::{json, source, uai};
 use crate::error::{Error, Result};
 use crate::model::Model;
-use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 use std::path::Path;
 
@@ -17,36 +16,32 @@ pub(super) fn parse(model: &Model, text: &str) -> Result<Vec<(usize, usize)>> {
     if text.trim_start().starts_with(['{', '[']) { parse_json(model, text) } else { parse_uai(model, text) }
 }
 
-/// Keeps repeated keys, which a map would drop without a word.
-struct Entries;
+/// Each variable in a JSON object, and its state or value as text. `null` leaves one unobserved.
+fn named_entries(text: &str) -> Result<Vec<(String, String)>> {
+    #[derive(serde::Deserialize)]
+    struct Object(#[serde(deserialize_with = "json::entries")] Vec<(String, Value)>);
 
-impl<'de> Visitor<'de> for Entries {
-    type Value = Vec<(String, Value)>;
+    let Object(entries) =
+        json::parsed(text, text).map_err(|error| error.advising(r#"write as in {"smoke": "yes"}"#))?;
+    let observed = entries.into_iter().filter(|(_, value)| !value.is_null());
+    Ok(observed.map(|(name, value)| (name, value.as_str().map_or_else(|| value.to_string(), String::from))).collect())
+}
 
-    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(r#"an object such as {"smoke": "yes"}"#)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| map.next_entry().transpose()).collect()
-    }
+/// For a linear-Gaussian network, which has no UAI form.
+pub fn read_named(path: &Path) -> Result<Vec<(String, String)>> {
+    source::read_text(path).and_then(|text| named_entries(&text)).map_err(|error| error.in_file(path))
 }
 
 fn parse_json(model: &Model, text: &str) -> Result<Vec<(usize, usize)>> {
-    let mut reader = serde_json::Deserializer::from_str(text);
-    let entries = reader.deserialize_map(Entries).and_then(|entries| reader.end().map(|()| entries));
-    let entries = entries.map_err(|cause| Error::invalid(format!("the evidence is not a JSON object: {cause}")))?;
-    let observe = |name: &str, value: &Value| {
+    let observe = |name: &str, state: &str| {
         let var = model.names().find(name)?;
-        let state = value.as_str().map_or_else(|| value.to_string(), String::from);
-        Ok((var, model.names().find_state(var, &state)?))
+        Ok((var, model.names().find_state(var, state)?))
     };
     let locate = |error: Error, name: &str| match text.find(&format!("\"{name}\"")) {
         Some(at) => error.at(text, at),
         None => error,
     };
-    let observed = entries.iter().filter(|(_, value)| !value.is_null());
-    observed.map(|(name, value)| observe(name, value).map_err(|error| locate(error, name))).collect()
+    named_entries(text)?.iter().map(|(name, state)| observe(name, state).map_err(|error| locate(error, name))).collect()
 }
 
 fn parse_uai(model: &Model, text: &str) -> Result<Vec<(usize, usize)>> {

@@ -4,6 +4,7 @@ use super::draft::Name;
 use super::scanner::{Kind, Scanner, Token};
 use crate::error::Result;
 use crate::model::limits::NESTING;
+use smallvec::SmallVec;
 
 /// The fields of one block. Values are passed over at first, and read only if asked for.
 #[derive(Clone, Default)]
@@ -63,15 +64,20 @@ impl<'a> Value<'a> {
     pub fn read(scanner: &mut Scanner<'a>) -> Result<Self> {
         // Without its sign, it is a named block such as `visual V1 { ... };`.
         let is_signed = scanner.eat('=') || scanner.eat(':');
-        let (start, mut depth) = (scanner.clone(), 0);
+        let (start, mut open) = (scanner.clone(), SmallVec::<[&str; 8]>::new());
         loop {
             let token = scanner.next();
-            match (token.kind, token.text) {
-                (Kind::Mark, "(" | "{" | "[") => depth = scanner.locate(token.at, NESTING.check(depth + 1))?,
-                (Kind::Mark, "}") if depth == 1 && !is_signed => return Ok(Self(start)),
-                (Kind::Mark, ")" | "}" | "]") if depth > 0 => depth -= 1,
-                (Kind::Mark, ";") if depth == 0 => return Ok(Self(start)),
-                (Kind::End, _) | (Kind::Mark, ")" | "}" | "]") => {
+            match (token.kind, token.text, &open[..]) {
+                (Kind::Mark, "(" | "{" | "[", _) => {
+                    open.push(token.text);
+                    scanner.locate(token.at, NESTING.check(open.len()))?;
+                }
+                (Kind::Mark, "}", ["{"]) if !is_signed => return Ok(Self(start)),
+                (Kind::Mark, ")", [.., "("]) | (Kind::Mark, "}", [.., "{"]) | (Kind::Mark, "]", [.., "["]) => {
+                    _ = open.pop()
+                }
+                (Kind::Mark, ";", []) => return Ok(Self(start)),
+                (Kind::End, ..) | (Kind::Mark, ")" | "}" | "]", _) => {
                     return Err(scanner.unexpected(token, "a value in matching brackets, then `;`"));
                 }
                 _ => {}

@@ -3,10 +3,12 @@
 use super::{Format, Holds, Output};
 use crate::error::{Error, Result};
 use crate::model::{Form, Gate, Model, ModelBuilder, NoisyMax, RowSums};
-use serde::{Deserialize, Serialize};
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 use std::borrow::Cow;
 use std::io::{self, Write};
+use std::marker::PhantomData;
 
 pub(super) const FORMAT: Format = Format {
     extensions: &["json"],
@@ -114,6 +116,24 @@ pub(super) fn parsed<'a, T: Deserialize<'a>>(text: &str, part: &'a str) -> Resul
         error(format!("{message}; correct the JSON"))
             .at(text, offset(text, part) + line + cause.column().saturating_sub(1))
     })
+}
+
+/// An object's entries in order, with repeated keys, which a map would drop without a word.
+pub(super) fn entries<'de, D: Deserializer<'de>, V: Deserialize<'de>>(from: D) -> Result<Vec<(String, V)>, D::Error> {
+    struct Entries<V>(PhantomData<V>);
+
+    impl<'de, V: Deserialize<'de>> Visitor<'de> for Entries<V> {
+        type Value = Vec<(String, V)>;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("an object, with names as its keys")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+            std::iter::from_fn(|| map.next_entry().transpose()).collect()
+        }
+    }
+    from.deserialize_map(Entries(PhantomData))
 }
 
 pub(super) fn offset(text: &str, part: &str) -> usize {

@@ -11,6 +11,7 @@ mod dsc;
 mod dsl;
 pub(crate) mod evidence;
 mod fields;
+mod gaussian;
 mod json;
 mod net;
 pub(crate) mod order;
@@ -28,7 +29,7 @@ mod xmlbif;
 
 use crate::error::{Error, Result};
 use crate::graph::Graph;
-use crate::model::{Gate, Model};
+use crate::model::{AnyModel, Gate, Model};
 use std::io::Write;
 use std::path::Path;
 
@@ -93,16 +94,24 @@ const BUILT_IN: [(&str, &str); 3] = [
 /// # Ok::<(), sumout::Error>(())
 /// ```
 pub fn load(path: impl AsRef<Path>) -> Result<Model> {
-    let path = path.as_ref();
-    match built_in(path).filter(|_| !path.is_file()) {
-        Some((name, text)) => parse(text, name, "bif"),
-        None => {
-            let (name, extension) = source::name_and_extension(path);
-            source::read_text(path)
-                .and_then(|text| parse(&text, &name, &extension))
-                .map_err(|error| error.in_file(path))
-        }
+    discrete(load_any(path.as_ref())?).map_err(|error| error.in_file(path.as_ref()))
+}
+
+pub(crate) fn load_any(path: &Path) -> Result<AnyModel> {
+    if let Some((name, text)) = built_in(path).filter(|_| !path.is_file()) {
+        return parse_any(text, name, "bif");
     }
+    let (name, extension) = source::name_and_extension(path);
+    source::read_text(path).and_then(|text| parse_any(&text, &name, &extension)).map_err(|error| error.in_file(path))
+}
+
+fn discrete(model: AnyModel) -> Result<Model> {
+    let AnyModel::Discrete(model) = model else {
+        return Err(Error::unsupported(
+            "this is a linear-Gaussian network, and a discrete model is needed here; use `sumout query`, or `GaussianNetwork::load`",
+        ));
+    };
+    Ok(model)
 }
 
 /// The PACE graph in a file, or else its model.
@@ -133,12 +142,18 @@ pub fn from_bytes(bytes: &[u8], file_name: &str) -> Result<Model> {
 }
 
 pub(crate) fn parse(text: &str, name: &str, extension: &str) -> Result<Model> {
+    discrete(parse_any(text, name, extension)?)
+}
+
+fn parse_any(text: &str, name: &str, extension: &str) -> Result<AnyModel> {
     if text.trim().is_empty() {
         return Err(Error::invalid("the file is empty; check that it was saved").at(text, 0));
+    } else if gaussian::recognises(text) {
+        return gaussian::read(text, name).map(AnyModel::Gaussian);
     }
     let by_extension = || FORMATS.iter().find(|format| format.extensions.contains(&extension));
     match FORMATS.iter().find(|format| (format.recognises)(text)).or_else(by_extension).and_then(|format| format.read) {
-        Some(read) => read(text, name),
+        Some(read) => read(text, name).map(AnyModel::Discrete),
         None if pace::is_graph(text) => {
             Err(Error::unsupported("a PACE graph has no tables; only `sumout order` reads one"))
         }

@@ -6,6 +6,7 @@ use super::suite::{Task, Workload};
 use crate::control::Control;
 use crate::engine::{Algorithm, Answer, Engine, Method};
 use crate::exact::enumerate::log2_assignments;
+use crate::gaussian::{Normal, dense};
 use crate::order::{ABSENT, Cost, Problem, positions};
 use crate::stats::hellinger;
 use std::time::Duration;
@@ -14,6 +15,7 @@ use std::time::Duration;
 const LOG2_ENUMERABLE: f64 = 25.0;
 /// A sampled probability is wrong if it is off by more than both of these. Thousands are checked in one run.
 const SAMPLED_TOLERANCE: f64 = 0.02;
+const GAUSSIAN_TOLERANCE: f64 = 1e-8;
 const STANDARD_ERRORS: f64 = 7.0;
 /// Without error bars, a sample that is not a weighted one is taken to be worth this share of one.
 const CHAIN_SHARE: f64 = 0.01;
@@ -22,6 +24,8 @@ pub struct Referee<'a> {
     workload: &'a Workload,
     /// `None` where no exact answer is within reach.
     truth: Option<Answer>,
+    /// For a linear-Gaussian network, with the log evidence.
+    closed_form: Option<(Vec<Normal>, f64)>,
     /// The effective share of samples that likelihood weighting gets here.
     weighting_share: f64,
 }
@@ -41,8 +45,8 @@ pub fn is_enumerable(workload: &Workload) -> bool {
 impl<'a> Referee<'a> {
     pub fn new(workload: &'a Workload, task: Task, patience: Duration, control: &Control) -> Self {
         let ask = |method: Method| {
-            let engine =
-                (task == Task::Marginals).then(|| Engine::new(&workload.model, method.control(control.silent())))?;
+            let engine = (task == Task::Marginals && workload.gaussian.is_none())
+                .then(|| Engine::new(&workload.model, method.control(control.silent())))?;
             engine.and_then(|engine| engine.marginals(&workload.query)).ok()
         };
         let truth =
@@ -51,16 +55,23 @@ impl<'a> Referee<'a> {
         const PILOT: u64 = 10_000;
         let effective = ask(Method::of(Algorithm::Weighting).samples(PILOT))
             .and_then(|answer| answer.diagnostics().effective_samples());
-        Self { workload, truth, weighting_share: effective.unwrap_or(1.0) / PILOT as f64 }
+        let closed_form = workload
+            .gaussian
+            .as_ref()
+            .and_then(|network| dense::posterior(network, &workload.query.resolve_values(network).ok()?.0));
+        Self { workload, truth, closed_form, weighting_share: effective.unwrap_or(1.0) / PILOT as f64 }
     }
 
     pub fn reference(&self) -> Option<&'static str> {
-        self.truth.as_ref().map(Answer::method)
+        self.truth.as_ref().map(Answer::method).or(self.closed_form.as_ref().map(|_| "closed form"))
     }
 
     pub fn score(&self, trial: &Trial) -> Score {
         let mut score = match (&trial.result, &self.truth) {
             (Found::Order(order), _) => self.score_order(order),
+            (Found::Normals { normals, errors, ln_evidence }, _) => {
+                self.score_normals(normals, errors.as_deref(), *ln_evidence)
+            }
             (Found::Marginals { .. }, None) => Score { verdict: Verdict::Unchecked, ..Score::default() },
             (Found::Marginals { probabilities, bounds, ln_evidence }, Some(truth)) => {
                 let allowed = |cell: usize| match bounds {
@@ -101,6 +112,31 @@ impl<'a> Referee<'a> {
         score
     }
 
+    /// A mean's error is in true standard deviations, and a variance's is relative.
+    fn score_normals(&self, normals: &[Normal], errors: Option<&[Normal]>, ln_evidence: f64) -> Score {
+        let Some((truth, ln_truth)) = &self.closed_form else {
+            return Score { verdict: Verdict::Unchecked, ..Score::default() };
+        };
+        let unobserved = self.workload.evidence.unobserved();
+        let mut is_right =
+            errors.is_some() || (ln_evidence - ln_truth).abs() <= GAUSSIAN_TOLERANCE * ln_truth.abs().max(1.0);
+        let (mut max_error, mut distances) = (0.0f64, 0.0);
+        for var in unobserved.iter().map(|&var| var as usize) {
+            let (found, truth) = (normals[var], truth[var]);
+            let scaled = |gap: Normal| [gap.mean.abs() / truth.variance.sqrt(), gap.variance.abs() / truth.variance];
+            let gaps = scaled(Normal { mean: found.mean - truth.mean, variance: found.variance - truth.variance });
+            let allowed = errors.map_or([GAUSSIAN_TOLERANCE; 2], |errors| {
+                scaled(errors[var]).map(|error| SAMPLED_TOLERANCE.max(STANDARD_ERRORS * error))
+            });
+            is_right &= gaps[0] <= allowed[0] && gaps[1] <= allowed[1];
+            max_error = max_error.max(gaps[0]).max(gaps[1]);
+            distances += found.hellinger(truth);
+        }
+        let (verdict, hellinger) =
+            (if is_right { Verdict::Ok } else { Verdict::Wrong }, distances / unobserved.len().max(1) as f64);
+        Score { verdict, max_error: Some(max_error), hellinger: Some(hellinger), cost: None }
+    }
+
     /// An order is right if it holds each unobserved variable once. Its cost is always ours to work out.
     fn score_order(&self, order: &[u32]) -> Score {
         let (model, unobserved) = (&self.workload.model, self.workload.evidence.unobserved());
@@ -127,7 +163,13 @@ mod tests {
 
     #[test]
     fn answers_are_held_to_what_they_claim() {
-        let workload = Workload::new("sprinkler".into(), crate::load("sprinkler").unwrap(), Query::new(), 0.0).unwrap();
+        let workload = Workload::new(
+            "sprinkler".into(),
+            crate::format::load_any("sprinkler".as_ref()).unwrap(),
+            Query::new(),
+            0.0,
+        )
+        .unwrap();
         let referee = Referee::new(&workload, Task::Marginals, Duration::from_secs(60), &Control::new());
         let verdict = |off: f64, bounds, samples| {
             let probabilities = vec![0.5 + off, 0.5 - off, 0.3, 0.7, 0.5, 0.5, 0.6471, 0.3529];

@@ -1,5 +1,7 @@
 //! What the harness needs from anything that it measures, ours or a peer's.
 
+use crate::gaussian::Normal;
+
 /// One answer and the time that it took.
 #[derive(Default)]
 pub struct Trial {
@@ -15,6 +17,8 @@ pub struct Trial {
 pub enum Found {
     /// Over every state of the model.
     Marginals { probabilities: Vec<f64>, bounds: Bounds, ln_evidence: Option<f64> },
+    /// For every variable of a linear-Gaussian network, with standard errors if they were sampled.
+    Normals { normals: Vec<Normal>, errors: Option<Vec<Normal>>, ln_evidence: f64 },
     /// Variables, first eliminated first.
     Order(Vec<u32>),
 }

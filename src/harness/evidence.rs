@@ -2,7 +2,7 @@
 
 use crate::engine::Query;
 use crate::error::{Error, Result};
-use crate::model::Model;
+use crate::model::AnyModel;
 use crate::rng::{Purpose, stream};
 use crate::sample::Dataset;
 use crate::simd::SimdLevel;
@@ -18,7 +18,7 @@ pub enum Kind {
     Light,
     /// A quarter of the leaves, and at least five.
     Heavy,
-    /// Every leaf, from the least likely of many samples.
+    /// Every leaf, from the least likely of many samples of a discrete network.
     Rare,
 }
 
@@ -29,7 +29,8 @@ impl fmt::Display for Kind {
 }
 
 impl Kind {
-    pub fn draw(self, model: &Model, seed: u64) -> Result<Query> {
+    pub fn draw(self, loaded: &AnyModel, seed: u64) -> Result<Query> {
+        let model = loaded.graph();
         if self == Self::None {
             return Ok(Query::new());
         } else if !model.is_network() {
@@ -46,6 +47,12 @@ impl Kind {
             Self::Heavy => (leaves.len() / 4).max(5),
             _ => leaves.len(),
         });
+        if let AnyModel::Gaussian(network) = loaded {
+            let values = network.sample(1, seed)?;
+            return Ok(leaves
+                .into_iter()
+                .fold(Query::new(), |query, var| query.given_value(model.names().name(var), values[var])));
+        }
         let dataset = Dataset::new(model, seed, SimdLevel::best())?;
         let mut least = (f64::INFINITY, Vec::new());
         dataset.visit_block(0, if self == Self::Rare { dataset.block_len().min(200) } else { 1 }, |states| {

@@ -3,10 +3,11 @@
 use super::contender::{Bounds, Contender, Found, Trial};
 use super::suite::{Task, Workload};
 use crate::control::Control;
-use crate::engine::{Engine, Method};
+use crate::engine::{Diagnostics, Engine, Method};
 use crate::error::Result;
 use crate::order::{Problem, Tuner};
 use crate::simd::SimdLevel;
+use crate::warning::Warning;
 use std::time::{Duration, Instant};
 
 /// The name of the order search among the heuristics.
@@ -29,21 +30,32 @@ impl Own<'_> {
         let method = self.method.parse::<Method>()?.simd(self.level).seed(seed).control(self.control.clone());
         let method = if method.algorithm.is_sampler() { method.samples(samples) } else { method.time(self.patience) };
         let started = Instant::now();
+        let trial = |diagnostics: &Diagnostics, warnings: &[Warning]| {
+            let seconds = started.elapsed().as_secs_f64();
+            Trial {
+                seconds,
+                compile_seconds: diagnostics.running_seconds.map(|running| seconds - running),
+                samples: diagnostics.samples(),
+                effective_samples: diagnostics.effective_samples(),
+                warnings: warnings.iter().map(|warning| warning.code().into()).collect(),
+                result: Found::default(),
+            }
+        };
+        if let Some(network) = &self.workload.gaussian {
+            let answer = network.marginals(&self.workload.query, &method)?;
+            let (trial, ln_evidence) = (trial(answer.diagnostics(), answer.warnings()), answer.ln_evidence());
+            let normals = answer.normals.into_iter().flatten().collect();
+            return Ok(Trial { result: Found::Normals { normals, errors: answer.errors, ln_evidence }, ..trial });
+        }
         let answer = Engine::new(&self.workload.model, method)?.marginals(&self.workload.query)?;
-        let (seconds, diagnostics) = (started.elapsed().as_secs_f64(), answer.diagnostics().clone());
-        let (warnings, ln_evidence) =
-            (answer.warnings().iter().map(|warning| warning.code().into()).collect(), answer.ln_evidence());
+        let (trial, ln_evidence) = (trial(answer.diagnostics(), answer.warnings()), answer.ln_evidence());
         let bounds = match answer.is_exact() {
             true => Bounds::Exact { tolerance: EXACT_TOLERANCE },
             false => answer.marginals.standard_errors.map_or(Bounds::None, Bounds::StandardErrors),
         };
         Ok(Trial {
-            seconds,
-            compile_seconds: diagnostics.running_seconds.map(|running| seconds - running),
-            samples: diagnostics.samples(),
-            effective_samples: diagnostics.effective_samples(),
-            warnings,
             result: Found::Marginals { probabilities: answer.marginals.probabilities, bounds, ln_evidence },
+            ..trial
         })
     }
 

@@ -86,6 +86,9 @@ impl<'a> Process<'a> {
         threads: usize,
         control: &'a Control,
     ) -> Result<Self, String> {
+        if workload.gaussian.is_some() {
+            return Err("peers are given discrete models only".into());
+        }
         let prepared = || -> Result<_, Box<dyn std::error::Error>> {
             let (folder, model) = (tempfile::tempdir()?, plainly_named(&workload.model)?);
             let paths = [("uai", true), ("bif", model.is_network())]

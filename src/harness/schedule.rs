@@ -70,8 +70,10 @@ fn default_methods(workload: &Workload, task: Task) -> Vec<String> {
     }
     let applies = |algorithm: &Algorithm| match algorithm {
         Algorithm::Auto | Algorithm::Modes => false,
+        Algorithm::Gaussian => workload.gaussian.is_some(),
+        Algorithm::Prior => workload.evidence.is_empty() && workload.model.is_network(),
+        _ if workload.gaussian.is_some() => *algorithm == Algorithm::Weighting,
         Algorithm::Enumeration => is_enumerable(workload),
-        Algorithm::Prior if !workload.evidence.is_empty() => false,
         _ => workload.model.is_network() || !algorithm.needs_network(),
     };
     Algorithm::all().filter(applies).map(|algorithm| algorithm.name().into()).collect()

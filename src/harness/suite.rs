@@ -4,9 +4,9 @@ use super::evidence::Kind;
 use super::own::TUNED;
 use crate::engine::{Method, Query};
 use crate::error::{Error, Result};
-use crate::format::source;
+use crate::format::{load_any, source};
 use crate::generate::Generator;
-use crate::model::{Evidence, Model};
+use crate::model::{AnyModel, Evidence, GaussianNetwork, Model};
 use crate::order::Heuristic;
 use crate::simd::SimdLevel;
 use serde::{Deserialize, Serialize};
@@ -115,7 +115,9 @@ pub struct Suite {
 
 pub struct Workload {
     pub name: String,
+    /// For a linear-Gaussian network, its names and arcs alone; and `evidence` says only which are observed.
     pub model: Model,
+    pub gaussian: Option<GaussianNetwork>,
     pub query: Query,
     pub evidence: Evidence,
     pub load_seconds: f64,
@@ -134,12 +136,23 @@ pub struct Peer {
 }
 
 impl Workload {
-    pub fn new(name: String, model: Model, query: Query, load_seconds: f64) -> Result<Self> {
-        Ok(Self { evidence: query.resolve(&model)?.0, name, model, query, load_seconds, methods: None })
+    pub fn new(name: String, loaded: AnyModel, query: Query, load_seconds: f64) -> Result<Self> {
+        let model = loaded.graph().clone();
+        let (evidence, gaussian) = match loaded {
+            AnyModel::Discrete(_) => (query.resolve(&model)?.0, None),
+            AnyModel::Gaussian(network) => {
+                let (values, mut evidence) = (query.resolve_values(&network)?.0, Evidence::none(&model));
+                (0..model.len())
+                    .filter(|&var| values[var].is_some())
+                    .try_for_each(|var| evidence.observe(&model, var, 0))?;
+                (evidence, Some(network))
+            }
+        };
+        Ok(Self { evidence, name, model, gaussian, query, load_seconds, methods: None })
     }
 }
 
-fn timed(load: impl FnOnce() -> Result<Model>) -> Result<(Model, f64)> {
+fn timed(load: impl FnOnce() -> Result<AnyModel>) -> Result<(AnyModel, f64)> {
     let started = Instant::now();
     Ok((load()?, started.elapsed().as_secs_f64()))
 }
@@ -170,13 +183,14 @@ impl Suite {
                     BUILT_IN.map(|suite| suite.0),
                 ))
             }
-            None => Self::for_model(timed(|| crate::load(target))?, seed),
+            None => Self::for_model(timed(|| load_any(target))?, seed),
         }
     }
 
     fn new(name: String, workloads: Vec<Workload>) -> Self {
         let mut hasher = rustc_hash::FxHasher::default();
-        for Workload { model, evidence, .. } in &workloads {
+        for Workload { model, evidence, gaussian, query, .. } in &workloads {
+            gaussian.iter().for_each(|network| format!("{:?} {query:?}", network.numbers()).hash(&mut hasher));
             (model.scopes().items(), evidence.fixed(model)).hash(&mut hasher);
             model.stored().items().iter().for_each(|entry| entry.to_bits().hash(&mut hasher));
             let gates = (0..model.scopes().len()).filter_map(|table| model.large_gate(table));
@@ -197,10 +211,11 @@ impl Suite {
         }
     }
 
-    fn for_model((model, load_seconds): (Model, f64), seed: u64) -> Result<Self> {
+    fn for_model((loaded, load_seconds): (AnyModel, f64), seed: u64) -> Result<Self> {
+        let model = loaded.graph();
         let kinds: &[Kind] = if model.is_network() { &[Kind::None, Kind::Light, Kind::Rare] } else { &[Kind::None] };
         let workload = |kind: &Kind| {
-            Workload::new(format!("{} {kind}", model.name()), model.clone(), kind.draw(&model, seed)?, load_seconds)
+            Workload::new(format!("{} {kind}", model.name()), loaded.clone(), kind.draw(&loaded, seed)?, load_seconds)
         };
         Ok(Self::new(model.name().into(), kinds.iter().map(workload).collect::<Result<_>>()?))
     }
@@ -292,9 +307,9 @@ impl Suite {
 impl WireWorkload {
     fn build(&self, folder: &Path, seed: u64) -> Result<Workload> {
         let (model, load_seconds) = timed(|| match (&self.model, &self.generate) {
-            (Some(name), None) if crate::format::built_in(name).is_some() => crate::load(name),
-            (Some(path), None) => crate::load(folder.join(path)),
-            (None, Some(generator)) => generator.build(),
+            (Some(name), None) if crate::format::built_in(name).is_some() => load_any(name),
+            (Some(path), None) => load_any(&folder.join(path)),
+            (None, Some(generator)) => generator.build().map(AnyModel::Discrete),
             _ => Err(Error::invalid("a workload needs one of `model` and `generate`")),
         })?;
         let (query, suffix) = match &self.evidence {
@@ -309,7 +324,7 @@ impl WireWorkload {
             }
         };
         Workload::new(
-            self.name.clone().unwrap_or_else(|| format!("{}{suffix}", model.name())),
+            self.name.clone().unwrap_or_else(|| format!("{}{suffix}", model.graph().name())),
             model,
             query,
             load_seconds,

@@ -14,6 +14,7 @@ pub const STATES: Limit = Limit { most: 65_535, what: "states in one variable" }
 pub const ALL_STATES: Limit = Limit { most: 100_000_000, what: "states over all variables" };
 pub const SCOPE: Limit = Limit { most: 1_000, what: "variables in one table" };
 pub const ENTRIES: Limit = Limit { most: 1 << 27, what: "table entries in a model" };
+pub const DATA_CELLS: Limit = Limit { most: 1 << 30, what: "cells in a data set held in memory" };
 pub const NESTING: Limit = Limit { most: 2_000, what: "levels of nesting" };
 pub const FILE_BYTES: Limit = Limit { most: 1 << 30, what: "bytes in a file, once decompressed" };
 

@@ -1,4 +1,4 @@
-//! Models rewritten for what cannot take compact tables: expanded in full, or with noisy gates as chains.
+//! Models rewritten in another form: as a field, with compact tables in full, or with noisy gates as chains.
 
 use super::{Evidence, Form, Gate, Model, ModelBuilder, NoisyMax, RowSums, limits};
 use crate::error::{Error, Result, count_from_log2};
@@ -14,6 +14,17 @@ pub struct Decomposed {
 }
 
 impl Model {
+    /// The same distribution as a Markov field: a factor for each table of a network, so that its graph is the moral
+    /// graph and its weights sum to 1. Logistic and noisy tables are written out in full.
+    pub fn to_field(&self) -> Result<Self> {
+        if !self.is_network() {
+            return Ok(self.clone());
+        }
+        let mut builder = ModelBuilder::over(self.name(), false, self.names().clone());
+        self.expanded(|_| false)?.copy_tables(&mut builder, |_, _| Ok(false))?;
+        builder.build()
+    }
+
     /// The same model with plain tables, but for the gates that `keeps` picks.
     pub(crate) fn expanded(&self, keeps: impl Fn(&Gate) -> bool) -> Result<Self> {
         let is_kept = |form: &Form| matches!(form, Form::Plain) || matches!(form, Form::Gate(gate) if keeps(gate));

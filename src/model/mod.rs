@@ -1,18 +1,23 @@
-//! Discrete models: validated once by the builder, then immutable.
+//! Models: validated once by the builder, then immutable.
 
 mod builder;
 mod compact;
 mod evidence;
 mod gate;
+mod gaussian;
 pub(crate) mod limits;
 mod lower;
+mod structure;
 mod variables;
 
 pub use builder::ModelBuilder;
 pub(crate) use builder::RowSums;
 pub(crate) use evidence::Evidence;
 pub(crate) use gate::{Gate, NoisyMax};
+pub(crate) use gaussian::{Conditional, LARGEST_NUMBER};
+pub use gaussian::{GaussianBuilder, GaussianNetwork};
 pub(crate) use lower::Decomposed;
+pub use structure::Structure;
 pub(crate) use variables::Variables;
 
 use crate::error::Result;
@@ -37,6 +42,23 @@ struct Parts {
     /// One flat arena. The last variable of a scope changes fastest.
     stored: Lists<f64>,
     forms: Vec<Form>,
+}
+
+/// Whatever a model file holds.
+#[derive(Clone, Debug)]
+pub(crate) enum AnyModel {
+    Discrete(Model),
+    Gaussian(GaussianNetwork),
+}
+
+impl AnyModel {
+    /// A discrete model with its names and arcs.
+    pub fn graph(&self) -> &Model {
+        match self {
+            Self::Discrete(model) => model,
+            Self::Gaussian(network) => &network.skeleton,
+        }
+    }
 }
 
 /// What the entries of a table are.
@@ -68,6 +90,22 @@ impl Model {
     /// The names of one variable's states, in the order declared.
     pub fn states(&self, variable: &str) -> Result<Vec<&str>> {
         Ok(self.names().states(self.names().find(variable)?).iter().map(String::as_str).collect())
+    }
+
+    /// The numbers that its tables leave free, counting a shared table once: all but one in each row of a network's
+    /// table or in each whole table of a field, and a compact table's own.
+    pub fn free_parameters(&self) -> usize {
+        let own = |table: usize| match (self.form(table), self.table(table).len()) {
+            (Form::Gate(gate), _) => gate.free_parameters(),
+            (_, size) if self.is_network() => size - size / self.cards()[table] as usize,
+            (_, size) => size - 1,
+        };
+        self.originals()
+            .iter()
+            .enumerate()
+            .filter(|(_, original)| original.is_none())
+            .map(|(table, _)| own(table))
+            .sum()
     }
 
     pub(crate) fn names(&self) -> &Variables {

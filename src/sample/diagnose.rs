@@ -3,6 +3,7 @@
 use super::Job;
 use super::chains::Summary;
 use super::moments::Moments;
+use crate::control::Control;
 use crate::propagate::Support;
 use crate::warning::Warning;
 
@@ -25,8 +26,12 @@ fn low_ess(effective: f64, least: f64, remedy: &str) -> Option<Warning> {
     (effective < least).then(|| Warning::new("low-ess", message()))
 }
 
-pub fn weights(moments: &Moments, remedy: &str) -> Vec<Warning> {
-    let effective = moments.effective_samples();
+/// For `positive` samples whose weights make them worth `effective`.
+pub fn uneven_weights(effective: f64, positive: u64, remedy: &str) -> Option<Warning> {
+    low_ess(effective, if 20.0 * effective < positive as f64 { LEAST_UNEVEN } else { LEAST_EFFECTIVE }, remedy)
+}
+
+pub(super) fn weights(moments: &Moments, remedy: &str) -> Vec<Warning> {
     let shape =
         moments.tail_shape().filter(|&shape| shape > MOST_TAIL_SHAPE && moments.largest_share() > WEIGHTY_SHARE);
     let heavy = shape.map(|shape| {
@@ -37,13 +42,10 @@ pub fn weights(moments: &Moments, remedy: &str) -> Vec<Warning> {
             ),
         )
     });
-    low_ess(effective, if 20.0 * effective < moments.positive as f64 { LEAST_UNEVEN } else { LEAST_EFFECTIVE }, remedy)
-        .into_iter()
-        .chain(heavy)
-        .collect()
+    uneven_weights(moments.effective_samples(), moments.positive, remedy).into_iter().chain(heavy).collect()
 }
 
-pub fn chains(summary: &Summary, chains: usize, remedy: &str) -> Vec<Warning> {
+pub(super) fn chains(summary: &Summary, chains: usize, remedy: &str) -> Vec<Warning> {
     let Summary { r_hat, frozen, .. } = summary;
     let disagreement = (*r_hat > MOST_R_HAT)
         .then(|| Warning::new("high-r-hat", format!("the chains disagree (split R-hat {r_hat:.2}); try {remedy}")));
@@ -67,11 +69,20 @@ pub fn zeros(job: &Job<'_>, remedy: &str) -> Option<Warning> {
     Some(Warning::new("zeros-split-chain", message))
 }
 
-/// Says so where a run ended short of what was asked.
 pub fn budget(job: &Job<'_>, samples: u64, standard_errors: &[f64]) -> Option<Warning> {
-    let error = standard_errors.iter().copied().fold(0.0, f64::max);
-    match (job.tolerance, job.samples) {
-        _ if job.control.is_cancelled() => {
+    shortfall(job.control, job.tolerance, job.samples, samples, standard_errors.iter().copied().fold(0.0, f64::max))
+}
+
+/// Says so where a run ended short of what was asked.
+pub fn shortfall(
+    control: &Control,
+    tolerance: Option<f64>,
+    asked: Option<u64>,
+    samples: u64,
+    error: f64,
+) -> Option<Warning> {
+    match (tolerance, asked) {
+        _ if control.is_cancelled() => {
             Some(Warning::new("interrupted", format!("interrupted after {samples} samples; the answer uses those")))
         }
         (Some(tolerance), _) if error > tolerance => Some(Warning::new(

@@ -3,7 +3,7 @@
 mod blocked;
 mod chains;
 mod dataset;
-mod diagnose;
+pub mod diagnose;
 mod forward;
 mod gibbs;
 mod importance;

@@ -1,6 +1,8 @@
 //! Helpers for the integration tests. Each test binary uses some of them.
 #![allow(dead_code)]
 
+pub mod dense;
+
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use std::path::{Path, PathBuf};

@@ -1,5 +1,7 @@
 //! Criterion groups for each method, and each sampler's distance from enumeration.
 
+mod theory;
+
 use criterion::{BenchmarkId, Criterion, Throughput};
 use std::time::Duration;
 use sumout::{Engine, Generator, Heuristic, Method, Model, Query, SimdLevel, Tuner};
@@ -114,7 +116,8 @@ fn main() -> sumout::Result<()> {
         .warm_up_time(Duration::from_millis(300))
         .measurement_time(Duration::from_secs(1));
     let mut criterion = brief.nresamples(10_000).configure_from_args();
-    for group in [exact, ordering, samplers] {
+    for group in [exact, ordering, samplers, theory::independence, theory::compact, theory::gaussian, theory::denoising]
+    {
         group(&mut criterion);
     }
     criterion.final_summary();

@@ -1,0 +1,132 @@
+//! `sumout query` on a linear-Gaussian network.
+
+use super::Terminal;
+use super::answer::{self, Object};
+use super::args::{Format, Output};
+use super::cases::{self, Solver};
+use super::output::{self, csv_cell};
+use crate::engine::{GaussianAnswer, Method, Query};
+use crate::error::{Error, Result};
+use crate::format::cases::{Columns, Row};
+use crate::gaussian::Normal;
+use crate::model::{GaussianNetwork, Model};
+use serde::Serialize;
+use serde_json::{Value, json};
+use std::io::{self, Write};
+use std::path::Path;
+
+pub struct Asked {
+    pub network: GaussianNetwork,
+    pub query: Query,
+    pub method: Method,
+    pub is_targeted: bool,
+}
+
+struct Batch {
+    asked: Asked,
+    /// The variables that get columns.
+    targets: Vec<u32>,
+}
+
+impl Asked {
+    pub fn run(self, joint: bool, cases: Option<&Path>, output: &Output, terminal: &Terminal) -> Result<()> {
+        let (path, control) = (output.path.as_deref(), terminal.control());
+        if output.format() == Some(Format::Uai) {
+            return Err(Error::unsupported("the UAI formats are for discrete models; use --format json"));
+        } else if let Some(cases) = cases {
+            let (_, named) = self.query.resolve_values(&self.network)?;
+            let targets = if self.is_targeted { named } else { (0..self.network.len() as u32).collect() };
+            let batch = Batch { asked: Self { method: self.method.control(control.silent()), ..self }, targets };
+            return cases::run(&batch, cases, path, output.format().unwrap_or(Format::Csv), &control, terminal);
+        }
+        let ask = if joint { GaussianNetwork::joint } else { GaussianNetwork::marginals };
+        let found = ask(&self.network, &self.query, &self.method.control(control))?;
+        terminal.clear();
+        output::write(path, |out| write(out, &found, output.format().unwrap_or(Format::Table)))?;
+        found.warnings().iter().for_each(|warning| terminal.say("warning", warning));
+        Ok(())
+    }
+}
+
+impl Solver for Batch {
+    type Answer = GaussianAnswer;
+
+    fn graph(&self) -> &Model {
+        &self.asked.network.skeleton
+    }
+
+    fn headings(&self) -> impl Iterator<Item = String> {
+        let names = self.targets.iter().map(|&var| self.graph().names().name(var as usize));
+        names.flat_map(|name| [format!("{name}=mean"), format!("{name}=variance")])
+    }
+
+    fn answer(&self, columns: &Columns, row: &Row) -> Result<(GaussianAnswer, Vec<String>)> {
+        let Asked { network, query, method, .. } = &self.asked;
+        let observe = |query: Query, (var, value)| query.given(self.graph().names().name(var), value);
+        let found = network.marginals(&columns.numbers(row)?.into_iter().fold(query.clone(), observe), method)?;
+        let remarks = found.warnings().iter().map(ToString::to_string).collect();
+        Ok((found, remarks))
+    }
+
+    fn write(&self, text: &mut Vec<u8>, found: &GaussianAnswer, format: Format) -> io::Result<()> {
+        if format != Format::Csv {
+            return write(text, found, format);
+        }
+        write!(text, "{:?}", found.ln_evidence())?;
+        let mut normals = self.targets.iter().filter_map(|&var| found.normals[var as usize]);
+        normals.try_for_each(|Normal { mean, variance }| write!(text, ",{mean:?},{variance:?}"))?;
+        writeln!(text)
+    }
+}
+
+#[derive(Serialize)]
+struct Json<'a, M, E> {
+    method: &'a str,
+    exact: bool,
+    marginals: M,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    joint: Option<Value>,
+    ln_evidence: f64,
+    standard_errors: Option<E>,
+    diagnostics: Value,
+    warnings: Vec<Value>,
+}
+
+fn write(out: &mut dyn Write, found: &GaussianAnswer, format: Format) -> io::Result<()> {
+    let targets = found.targets.iter().map(|&var| (found.network.skeleton.names().name(var as usize), var as usize));
+    let names: Vec<&str> = targets.clone().map(|(name, _)| name).collect();
+    let covariance = found.covariance().map(|matrix| Vec::from_iter(matrix.chunks(names.len().max(1))));
+    if format == Format::Json {
+        let pair = |Normal { mean, variance }| json!({"mean": mean, "variance": variance});
+        let json = Json {
+            method: found.method(),
+            exact: found.is_exact(),
+            marginals: Object(targets.clone().map(|(name, var)| (name, found.normals[var].map(pair)))),
+            joint: covariance.map(|covariance| json!({"variables": names, "covariance": covariance})),
+            ln_evidence: found.ln_evidence(),
+            standard_errors: found
+                .errors
+                .as_ref()
+                .map(|all| Object(targets.map(move |(name, var)| (name, pair(all[var]))))),
+            diagnostics: answer::diagnostics(found.diagnostics()),
+            warnings: answer::warnings(found.warnings()),
+        };
+        return output::json(out, &json);
+    }
+    let mut header = vec!["variable", "mean", "variance"];
+    header.extend(found.errors.iter().flat_map(|_| ["mean_error", "variance_error"]));
+    header.extend(covariance.iter().flat_map(|_| &names));
+    let is_csv = format == Format::Csv;
+    let rows = targets.enumerate().map(|(place, (name, var))| {
+        let normals = found.normals[var].into_iter().chain(found.errors.as_ref().map(|errors| errors[var]));
+        let shared = covariance.iter().flat_map(|rows| rows[place]).copied();
+        let numbers = normals.flat_map(|normal| [normal.mean, normal.variance]).chain(shared);
+        let numbers = numbers.map(|number| if is_csv { format!("{number:?}") } else { answer::readable(number) });
+        [if is_csv { csv_cell(name) } else { name.into() }].into_iter().chain(numbers).collect()
+    });
+    if is_csv {
+        return output::csv(out, &header, rows);
+    }
+    output::table(out, &header, rows)?;
+    answer::summary(out, found.method(), found.is_exact(), ("ln p(e)", Some(found.ln_evidence())), found.diagnostics())
+}
