@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Takes every figure in results/README.md again, into results/current. Needs SUMOUT_CORPUS, a C compiler and an
-# otherwise idle machine. Name parts to run only those: speed accuracy exact orders bench peers noise tests.
+# otherwise idle machine. Name parts to run only those:
+# speed accuracy exact orders bench peers noise files images python tests.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 out=results/current
@@ -9,7 +10,7 @@ sumout=${SUMOUT_BINARY:-target/release/sumout}
 mkdir -p "$out"
 [ -n "${SUMOUT_BINARY:-}" ] || cargo build --release
 [ -x "$tools/bin/pip" ] || python3 -m venv "$tools"
-"$tools/bin/pip" install --quiet --disable-pip-version-check pyagrum==3.3.1
+"$tools/bin/pip" install --quiet --disable-pip-version-check --requirement .ci/requirements.txt
 
 speed() { "$tools/bin/python" scripts/sampler_speed.py >"$out/sampler-speed.md"; }
 accuracy() { "$tools/bin/python" scripts/sampler_accuracy.py >"$out/sampler-accuracy.md"; }
@@ -44,9 +45,15 @@ noise() {
     jobs -p | xargs kill
     rm -rf "$runs"
 }
+files() { "$tools/bin/python" scripts/file_limits.py >"$out/files.md"; }
+images() { "$tools/bin/python" scripts/denoise_figures.py >"$out/denoising.md"; }
+python() {
+    PROFILE=release scripts/test-python.sh
+    "$tools/bin/python" scripts/python_speed.py >"$out/python.md"
+}
 tests() { cargo test --release --test corpus -- --ignored; }
 
-for part in ${*:-speed accuracy exact orders bench peers noise tests}; do
+for part in ${*:-speed accuracy exact orders bench peers noise files images python tests}; do
     echo "measuring: $part"
     "$part"
 done

@@ -24,6 +24,8 @@ pub enum ErrorKind {
     Unsupported,
     /// The job is past a limit on size, memory or time.
     Limit,
+    /// There is no GPU to run on, or it failed.
+    Device,
     /// The caller cancelled before there was an answer.
     Cancelled,
 }

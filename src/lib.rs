@@ -43,6 +43,8 @@ mod warning;
 
 #[cfg(feature = "cli")]
 mod cli;
+#[cfg(feature = "gpu")]
+mod gpu;
 #[cfg(feature = "cli")]
 mod harness;
 #[cfg(feature = "cli")]
@@ -50,12 +52,12 @@ mod report;
 
 pub use control::Control;
 pub use denoise::{BinaryImage, DenoiseMethod, Denoiser};
-pub use engine::{Answer, Device, Diagnostics, Engine, Explanation, GaussianAnswer, Method, Query};
+pub use engine::{Answer, Device, Diagnostics, Engine, Explanation, GaussianAnswer, Method, Query, Shard};
 pub use error::{Error, ErrorKind, Result};
 pub use format::save::save;
 pub use format::{from_bytes, load};
 pub use generate::Generator;
-pub use model::{GaussianBuilder, GaussianNetwork, Model, ModelBuilder, Structure};
+pub use model::{AnyModel, GaussianBuilder, GaussianNetwork, Model, ModelBuilder, Structure};
 pub use order::{Heuristic, Objective, Order, Tuner};
 pub use simd::SimdLevel;
 pub use warning::Warning;

@@ -14,6 +14,8 @@ pub enum Purpose {
     Generate = 4,
     Order = 5,
     Pilot = 6,
+    #[cfg(feature = "gpu")]
+    Device = 7,
 }
 
 pub fn stream(seed: u64, purpose: Purpose, index: u64) -> Stream {

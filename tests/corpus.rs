@@ -93,6 +93,27 @@ fn quick_gaussian_networks_match_dense_algebra() {
 }
 
 #[test]
+#[cfg(feature = "gpu")]
+#[ignore = "needs SUMOUT_CORPUS and a GPU adapter"]
+fn gpu_samplers_come_within_two_hundredths() {
+    let on_gpu = |sampler| method(sampler).device(sumout::Device::Gpu).samples(2_000_000);
+    for (name, sampler) in [("alarm", "lw"), ("andes", "lw"), ("pigs", "importance"), ("hepar2", "gibbs")] {
+        let (model, cases) = network(name);
+        let found = ask(&model, on_gpu(sampler), &evidence(&cases[1]));
+        println!(
+            "{name} by {sampler}: off by {:.4} in {:.1} s",
+            largest_error(&found, &cases[1]),
+            found.diagnostics().seconds()
+        );
+        assert!(largest_error(&found, &cases[1]) < 0.02, "{name}");
+    }
+    let cases: Vec<Value> = serde_json::from_str(&read(&corpus_root().join("cases/cases.json"))).unwrap();
+    let query = evidence(cases.iter().find(|case| case["file"] == "underflow.bif").unwrap());
+    let model = sumout::load(corpus_root().join("cases/underflow.bif")).unwrap();
+    assert_near(&ask(&model, on_gpu("lw").samples(200_000), &query), &ask(&model, method("jt"), &query));
+}
+
+#[test]
 #[ignore = "needs SUMOUT_CORPUS"]
 fn every_network_is_exact() {
     for file in std::fs::read_dir(corpus_root().join("corpus/bif")).unwrap() {

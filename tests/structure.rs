@@ -56,9 +56,15 @@ proptest! {
         let model = random_case(seed, is_network, 0.0, 2.0).model;
         let sets = [0, 1, 2].map(|role| Vec::from_iter(model.variables().zip(roles).filter(|pair| pair.1 == role).map(|pair| pair.0)));
         let (structure, [x, y, given]) = (model.structure(), &sets);
-        let Ok(trail) = structure.active_trail(x, y, given) else { return Ok(assert!(x.is_empty() || y.is_empty())) };
+        let Ok(trail) = structure.active_trail(x, y, given) else {
+            prop_assert!(x.is_empty() || y.is_empty());
+            return Ok(());
+        };
         prop_assert!(!is_network || trail.is_none() == is_separated_once_moralised(&structure, &sets));
-        let Some(trail) = trail else { return Ok(assert_independent(&model, [x, y, given])) };
+        let Some(trail) = trail else {
+            assert_independent(&model, [x, y, given]);
+            return Ok(());
+        };
         let is_parent = |from: &str, to: &str| structure.parents(to).unwrap().contains(&from);
         prop_assert!(x.contains(&trail[0]) && y.contains(trail.last().unwrap()) && BTreeSet::from_iter(&trail).len() == trail.len());
         for pair in trail.windows(2) {

@@ -3,11 +3,20 @@
 use super::args::Format;
 use super::output::{self, csv_cell};
 use crate::engine::{Answer, Diagnostics};
-use crate::error::bytes_from_log2;
+use crate::error::{Error, Result, bytes_from_log2};
 use crate::warning::Warning;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 use std::io::{self, Write};
+
+pub fn check_format(format: Format, is_partial: bool) -> Result<()> {
+    if format == Format::Uai && is_partial {
+        return Err(Error::unsupported(
+            "the UAI result format lists every variable's marginal; drop -t and --joint, or use --format json",
+        ));
+    }
+    Ok(())
+}
 
 pub fn write(out: &mut dyn Write, answer: &Answer, format: Format) -> io::Result<()> {
     match format {
@@ -20,7 +29,7 @@ pub fn write(out: &mut dyn Write, answer: &Answer, format: Format) -> io::Result
         Format::Table => {
             let (header, rows) = rows(answer, str::to_string, readable);
             output::table(out, &header, rows)?;
-            let label = if answer.model.is_network() { "ln P(e)" } else { "ln Z" };
+            let label = if answer.is_network { "ln P(e)" } else { "ln Z" };
             summary(out, answer.method(), answer.is_exact(), (label, answer.ln_evidence()), answer.diagnostics())
         }
     }
@@ -118,6 +127,7 @@ pub fn summary(
                 format!("{}, {}", done.iterations, if done.converged { "converged" } else { "not converged" })
             }),
         ),
+        ("device", diagnostics.adapter.clone()),
         ("time", Some(format!("{:.4} s", diagnostics.seconds()))),
     ];
     writeln!(out)?;
@@ -193,7 +203,7 @@ impl<'a> Json<'a> {
             }),
             ln_evidence: answer.ln_evidence(),
             standard_errors: answer.marginals.standard_errors.as_deref().map(|errors| ByState(answer, errors)),
-            diagnostics: diagnostics(answer.diagnostics()),
+            diagnostics: answer.diagnostics().to_value(),
             warnings: warnings(answer.warnings()),
         }
     }
@@ -201,30 +211,4 @@ impl<'a> Json<'a> {
 
 pub fn warnings(warnings: &[Warning]) -> Vec<Value> {
     warnings.iter().map(|warning| json!({"code": warning.code(), "message": warning.message()})).collect()
-}
-
-pub fn diagnostics(diagnostics: &Diagnostics) -> Value {
-    let sampling = diagnostics.sampling.clone().unwrap_or_default();
-    json!({
-        "seconds": diagnostics.seconds(),
-        "samples": diagnostics.samples(),
-        "effective_samples": diagnostics.effective_samples(),
-        "accepted": sampling.accepted,
-        "ln_evidence_standard_error": sampling.ln_total_error,
-        "ln_evidence_upper_bound": sampling.ln_upper_bound,
-        "proposal": sampling.proposal,
-        "converged": diagnostics.convergence.map(|convergence| convergence.converged),
-        "iterations": diagnostics.convergence.map(|convergence| convergence.iterations),
-        "r_hat": sampling.r_hat,
-        "chains": sampling.chains,
-        "burn_in": sampling.burn_in,
-        "sweeps": sampling.sweeps,
-        "log2_work": diagnostics.tables.map(|(log2_work, _)| log2_work),
-        "table_bytes": diagnostics.tables.map(|(_, log2_bytes)| log2_bytes.exp2().round() as u64),
-        "conditioned": diagnostics.tables.map(|_| diagnostics.conditioned),
-        "reason": diagnostics.reason,
-        "device": "cpu",
-        "simd": diagnostics.simd.map(|level| level.to_string()),
-        "threads": diagnostics.threads,
-    })
 }

@@ -144,6 +144,15 @@ pub fn positive<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
         .ok_or_else(|| "expected a whole number from 1 to 2^60, such as 1000 or 1e6".into())
 }
 
+/// As 2/8.
+pub fn fraction(text: &str) -> Result<(usize, usize), String> {
+    let parts =
+        text.split_once('/').and_then(|(part, whole)| Some((part.trim().parse().ok()?, whole.trim().parse().ok()?)));
+    parts
+        .filter(|(part, whole)| (1..=*whole).contains(part))
+        .ok_or_else(|| "expected I/N with I from 1 to N, such as 2/8".into())
+}
+
 pub fn above_zero(text: &str) -> Result<f64, String> {
     text.parse()
         .ok()

@@ -33,7 +33,7 @@ fn next<T: DeserializeOwned>() -> Result<Option<T>> {
 pub fn run() -> Result<()> {
     let reply = |value: Value| super::output::write(None, |out| super::output::json(out, &value));
     let (Some(Opening { bif, evidence }), started) = (next()?, Instant::now()) else { return Ok(()) };
-    let model = crate::load(bif.ok_or_else(|| Error::unsupported("the baseline samples only networks"))?)?;
+    let model = crate::format::load(bif.ok_or_else(|| Error::unsupported("the baseline samples only networks"))?)?;
     let (evidence, _) =
         evidence.iter().fold(Query::new(), |query, (variable, state)| query.given(variable, state)).resolve(&model)?;
     reply(json!({"seconds": started.elapsed().as_secs_f64()}))?;

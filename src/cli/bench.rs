@@ -2,6 +2,7 @@
 
 use super::terminal::printable;
 use super::{FAILED_CHECK, Terminal, args, output};
+use crate::engine::Device;
 use crate::error::Result;
 use crate::harness::record::{self, Log};
 use crate::harness::suite::Suite;
@@ -46,9 +47,12 @@ pub struct Arguments {
     /// Seed for drawn evidence and for the samplers
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// scalar, avx2 or avx512 [default: the best that this processor has]
+    /// scalar, avx2, avx512 or neon [default: the best that this processor has]
     #[arg(long, value_name = "LEVEL")]
     simd: Option<SimdLevel>,
+    /// cpu, gpu, or both with a comma between [default: the suite's]
+    #[arg(long, value_delimiter = ',')]
+    device: Vec<Device>,
 }
 
 pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<ExitCode> {
@@ -58,6 +62,9 @@ pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<ExitCode> {
         arguments.time.map_or(suite.seconds, |time| time.as_secs_f64().min(1e6)),
         arguments.repeats.unwrap_or(suite.repeats),
     );
+    if !arguments.device.is_empty() {
+        suite.devices.clone_from(&arguments.device);
+    }
     let options = Options {
         seed,
         level,

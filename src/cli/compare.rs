@@ -9,7 +9,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  sumout compare results/monday results/friday --threshold 10")]
+#[command(
+    after_help = "Example:\n  sumout bench asia --out before\n  sumout bench asia --out after\n  sumout compare before after --threshold 10"
+)]
 pub struct Arguments {
     /// The earlier `sumout bench` folder
     #[arg(value_name = "OLD_DIR")]

@@ -108,7 +108,7 @@ fn write(out: &mut dyn Write, found: &GaussianAnswer, format: Format) -> io::Res
                 .errors
                 .as_ref()
                 .map(|all| Object(targets.map(move |(name, var)| (name, pair(all[var]))))),
-            diagnostics: answer::diagnostics(found.diagnostics()),
+            diagnostics: found.diagnostics().to_value(),
             warnings: answer::warnings(found.warnings()),
         };
         return output::json(out, &json);

@@ -83,7 +83,7 @@ fn discrete_facts(model: &Model, evidence: &Evidence, terminal: &Terminal) -> Re
 }
 
 pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
-    let loaded = crate::format::load_any(&arguments.model)?;
+    let loaded = AnyModel::load(&arguments.model)?;
     let (model, count) = (loaded.graph(), loaded.graph().len());
     let (names, is_network) = (model.names(), model.is_network());
     let facts = match &loaded {

@@ -12,6 +12,7 @@ mod dsep;
 mod gaussian;
 mod generate;
 mod info;
+mod merge;
 mod mpe;
 mod order;
 mod output;
@@ -23,7 +24,7 @@ mod structure;
 mod terminal;
 
 use crate::error::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use std::process::ExitCode;
 use terminal::Terminal;
 
@@ -35,6 +36,7 @@ const FAILED_CHECK: u8 = 3;
 /// MODEL is a file (BIF, XMLBIF, NET, XDSL, DSL, DSC, DNE, UAI or JSON; gzip allowed) or a built-in name: asia, burglary, sprinkler.
 #[derive(Parser)]
 #[command(name = "sumout", version, max_term_width = 110)]
+#[command(after_help = "Examples:\n  sumout query asia -e smoke=yes -t lung\n  sumout bench asia\n  sumout help query")]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -47,6 +49,8 @@ struct Arguments {
 enum Command {
     /// Posterior probabilities, given evidence
     Query(query::Arguments),
+    /// Combine the shards of `query --shard` into its answer
+    Merge(merge::Arguments),
     /// The most probable explanation of the evidence, or of some targets
     Mpe(mpe::Arguments),
     /// Draw a data set from a network, as CSV
@@ -74,6 +78,12 @@ enum Command {
     Convert(convert::Arguments),
     /// Write a random model of a given shape
     Generate(generate::Arguments),
+    /// Print a script that completes commands and flags in a shell
+    #[command(after_help = "Example:\n  sumout completions bash > sumout.bash")]
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
 }
 
 /// Runs the command that the process was started with.
@@ -91,6 +101,7 @@ pub fn main() -> ExitCode {
 fn run(command: Command, terminal: &Terminal) -> Result<ExitCode> {
     match command {
         Command::Query(arguments) => query::run(&arguments, terminal)?,
+        Command::Merge(arguments) => merge::run(&arguments, terminal)?,
         Command::Bench(arguments) => return bench::run(&arguments, terminal),
         Command::Order(arguments) => order::run(&arguments, terminal)?,
         Command::Mpe(arguments) => mpe::run(&arguments, terminal)?,
@@ -104,6 +115,11 @@ fn run(command: Command, terminal: &Terminal) -> Result<ExitCode> {
         Command::Denoise(arguments) => denoise::run(&arguments, terminal)?,
         Command::Convert(arguments) => convert::run(&arguments, terminal)?,
         Command::Generate(arguments) => generate::run(&arguments, terminal)?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "sumout", &mut script);
+            output::write(None, |out| out.write_all(&script))?;
+        }
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -40,7 +40,7 @@ pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
     if format == Format::Uai && !arguments.targets.is_empty() {
         return Err(Error::unsupported("the UAI MPE format lists every variable; drop -t, or use --format json"));
     }
-    let model = crate::load(&arguments.model)?;
+    let model = crate::format::load(&arguments.model)?;
     let query = arguments.evidence.query(&model, &arguments.targets)?;
     let best = Engine::new(&model, arguments.inference.method(&model)?.control(terminal.control()))?.mpe(&query)?;
     terminal.clear();

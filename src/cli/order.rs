@@ -7,7 +7,6 @@ use crate::format::{self, pace, source};
 use crate::model::Model;
 use crate::order::{self, ABSENT, Heuristic, Objective, Order, Problem, Tuner, positions};
 use clap::{Args, ValueEnum};
-use serde_json::json;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -146,16 +145,16 @@ pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
     let shows_table = format == Format::Table || (path.is_some() && arguments.format.is_none());
     let rows = orders(arguments, &subject, given, shows_table || format == Format::Csv, started, terminal);
     terminal.clear();
-    let chosen = &rows[0].1;
+    let chosen = &rows[0];
     let bags = (format == Format::Td).then(|| order::cliques(&subject.problem, &chosen.found.order)).transpose()?;
     output::write(path, |out| match format {
-        Format::Table => table(out, &rows, arguments.objective, path.is_none()),
-        Format::Json => output::json(out, &document(&rows[0].0, chosen, arguments.objective)),
+        Format::Table => table(out, &rows, path.is_none()),
+        Format::Json => writeln!(out, "{}", chosen.to_json()),
         Format::Csv => {
-            let cells = rows.iter().map(|(label, order)| {
+            let cells = rows.iter().map(|order| {
                 let figures =
                     [order.width() as f64, order.log2_total_table_size(), order.found.cost.log2_bytes(), order.seconds];
-                [label.clone()]
+                [order.method.clone()]
                     .into_iter()
                     .chain(figures.map(|figure| if order.is_finished { figure.to_string() } else { String::new() }))
                     .collect()
@@ -166,11 +165,13 @@ pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
         Format::Td => pace::write_decomposition(out, subject.problem.len(), bags.as_deref().unwrap_or_default()),
     })?;
     if shows_table && format != Format::Table {
-        output::write(None, |out| table(out, &rows, arguments.objective, false))?;
+        output::write(None, |out| table(out, &rows, false))?;
     }
     if !chosen.is_finished {
-        terminal
-            .say("warning", format!("{} did not finish; the variables it had not reached follow by degree", rows[0].0));
+        terminal.say(
+            "warning",
+            format!("{} did not finish; the variables it had not reached follow by degree", chosen.method),
+        );
     }
     Ok(())
 }
@@ -183,7 +184,7 @@ fn orders(
     compares: bool,
     started: Instant,
     terminal: &Terminal,
-) -> Vec<(String, Order)> {
+) -> Vec<Order> {
     let base = Tuner::new().objective(arguments.objective).seed(arguments.seed);
     let tuner =
         arguments.time.into_iter().fold(arguments.steps.into_iter().fold(base.clone(), Tuner::steps), Tuner::time);
@@ -195,29 +196,25 @@ fn orders(
     let solve = |tuner: Tuner, start| tuner.solve(&subject.problem, start, |vertex| subject.name(vertex));
     let scored = given
         .clone()
-        .map(|order| ("given".to_string(), Order::scored(&subject.problem, order, |vertex| subject.name(vertex))));
+        .map(|order| Order::scored(&subject.problem, order, arguments.objective, |vertex| subject.name(vertex)));
     let searches =
         arguments.heuristic.is_none() && (given.is_none() || arguments.time.is_some() || arguments.steps.is_some());
     let mut rows: Vec<_> = scored.into_iter().collect();
     let comparing = control.within(tuner.time_limit().or(Some(Duration::from_secs(5)))).share(COMPARISON_SHARE);
     for (place, heuristic) in Heuristic::all().enumerate().filter(|_| compares && arguments.heuristic.is_none()) {
         let share = 1.0 / (Heuristic::all().count() - place) as f64;
-        rows.push((
-            heuristic.to_string(),
-            solve(base.clone().heuristic(heuristic).control(comparing.share(share)), None),
-        ));
+        rows.push(solve(base.clone().heuristic(heuristic).control(comparing.share(share)), None));
     }
     if searches || arguments.heuristic.is_some() {
-        let label = arguments.heuristic.map_or_else(|| "tuned".into(), |heuristic| heuristic.to_string());
         // Which heuristics finish depends on the clock, so a repeatable search does not start from them.
-        let known = rows.iter().map(|row| &row.1.found).filter(|_| arguments.steps.is_none());
+        let known = rows.iter().map(|row| &row.found).filter(|_| arguments.steps.is_none());
         let start = known
             .reduce(|a, b| if arguments.objective.prefers(b.cost, a.cost) { b } else { a })
             .map(|found| found.order.clone());
-        rows.insert(0, (label, solve(tuner.control(control.clone()), start.or(given))));
+        rows.insert(0, solve(tuner.control(control.clone()), start.or(given)));
     }
     if !searches {
-        rows[0].1.found.width_bound = order::width_bound(&subject.problem, &control);
+        rows[0].found.width_bound = order::width_bound(&subject.problem, &control);
     }
     if control.is_cancelled() {
         terminal.say("warning", "interrupted; this is the best order so far");
@@ -225,36 +222,20 @@ fn orders(
     rows
 }
 
-fn document(method: &str, order: &Order, objective: Objective) -> serde_json::Value {
-    json!({
-        "format": format::order::FORMAT,
-        "version": format::order::VERSION,
-        "order": order.variables(),
-        "width": order.width(),
-        "log2_total_table_size": order.log2_total_table_size(),
-        "width_lower_bound": order.width_lower_bound(),
-        "optimal": order.is_optimal(),
-        "objective": objective.to_string(),
-        "method": method,
-        "finished": order.is_finished,
-        "seconds": order.seconds,
-    })
-}
-
-fn table(out: &mut dyn Write, rows: &[(String, Order)], objective: Objective, lists_order: bool) -> io::Result<()> {
-    let cells = rows.iter().map(|(label, order)| {
+fn table(out: &mut dyn Write, rows: &[Order], lists_order: bool) -> io::Result<()> {
+    let cells = rows.iter().map(|order| {
         let (cost, time) = (order.found.cost, format!("{:.3} s", order.seconds));
         let figures = [cost.width.to_string(), count_from_log2(cost.log2_total), bytes_from_log2(cost.log2_bytes())];
         let figures = if order.is_finished { figures } else { ["unfinished", "-", "-"].map(String::from) };
-        [label.clone()].into_iter().chain(figures).chain([time]).collect()
+        [order.method.clone()].into_iter().chain(figures).chain([time]).collect()
     });
     output::table(out, &["method", "width", "total size", "memory", "time"], cells)?;
-    let order = &rows[0].1;
+    let (order, objective) = (&rows[0], rows[0].objective);
     let proof =
         if order.is_optimal() { format!(" This order's {objective} is proved optimal.") } else { String::new() };
     writeln!(out, "\nNo order has a width below {}.{proof}", order.width_lower_bound())?;
     if lists_order {
-        writeln!(out, "Order ({}): {}", rows[0].0, super::terminal::printable(&order.variables().join(" ")))?;
+        writeln!(out, "Order ({}): {}", order.method, super::terminal::printable(&order.variables().join(" ")))?;
     }
     Ok(())
 }

@@ -30,6 +30,9 @@ pub struct Arguments {
     /// Answer each row of a CSV file, whose header names variables; an empty cell is unobserved
     #[arg(long, value_name = "FILE.csv", conflicts_with = "joint")]
     cases: Option<PathBuf>,
+    /// Do only part I of N of a sampler's run, from 1, and write it as JSON for `sumout merge`
+    #[arg(long, value_name = "I/N", value_parser = args::fraction, conflicts_with = "cases")]
+    shard: Option<(usize, usize)>,
     #[command(flatten)]
     inference: Inference,
     #[command(flatten)]
@@ -59,7 +62,7 @@ pub struct Inference {
     /// Seed for the random streams
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// scalar, avx2 or avx512 [default: the best that this processor has]
+    /// scalar, avx2, avx512 or neon [default: the best that this processor has]
     #[arg(long, value_name = "LEVEL")]
     simd: Option<SimdLevel>,
     /// Where to sample: cpu, or gpu in a build with that feature
@@ -92,13 +95,7 @@ impl Inference {
     pub fn method(&self, model: &Model) -> Result<Method> {
         let method = with(self.method.clone().seed(self.seed).device(self.device), self.time, Method::time);
         let method = with(with(method, self.memory, Method::memory), self.heuristic, Method::heuristic);
-        let read = |path| {
-            let model = if method.algorithm.keeps_gates() { model.clone() } else { model.decomposed()?.model };
-            let order = crate::format::order::read(path, model.len(), |name| model.names().find(name))?;
-            Result::Ok(order.into_iter().map(|var| model.names().name(var as usize).to_string()).collect::<Vec<_>>())
-        };
-        let order = self.order.as_deref().map(read).transpose()?;
-        let method = with(method, order, Method::order);
+        let method = self.order.iter().try_fold(method, |method, path| method.order_file(model, path))?;
         Ok(with(method, self.simd, Method::simd))
     }
 }
@@ -113,13 +110,14 @@ impl Sampling {
 pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
     let (path, format) = (arguments.output.path.as_deref(), arguments.output.format().unwrap_or(Format::Table));
     output::check(path)?;
-    if format == Format::Uai && (arguments.joint || !arguments.targets.is_empty()) {
-        return Err(Error::unsupported(
-            "the UAI result format lists every variable's marginal; drop -t and --joint, or use --format json",
-        ));
-    }
-    let model = match crate::format::load_any(&arguments.model)? {
+    answer::check_format(format, arguments.joint || !arguments.targets.is_empty())?;
+    let model = match AnyModel::load(&arguments.model)? {
         AnyModel::Discrete(model) => model,
+        AnyModel::Gaussian(_) if arguments.shard.is_some() => {
+            return Err(Error::unsupported(
+                "a linear-Gaussian network is not split into shards; drop --shard for its exact answer",
+            ));
+        }
         AnyModel::Gaussian(network) => {
             let query = arguments.evidence.gaussian_query(&network, &arguments.targets)?;
             let method = arguments.sampling.apply(arguments.inference.method(&network.skeleton)?);
@@ -144,6 +142,11 @@ pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
         );
     }
     let engine = Engine::new(&model, method.control(control))?;
+    if let Some((number, count)) = arguments.shard {
+        let shard = engine.shard_of(&query, number, count, arguments.joint)?;
+        terminal.clear();
+        return output::write(path, |out| writeln!(out, "{}", shard.to_json()));
+    }
     let found = if arguments.joint { engine.joint(&query)? } else { engine.marginals(&query)? };
     terminal.clear();
     output::write(path, |out| answer::write(out, &found, format))?;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  sumout report results/monday\n  sumout report results/monday results/friday -o both.html"
+    after_help = "Examples:\n  sumout bench asia --out results/monday\n  sumout bench asia --out results/friday\n  sumout report results/monday results/friday -o both.html"
 )]
 pub struct Arguments {
     /// Folders that `sumout bench` wrote

@@ -23,7 +23,7 @@ pub struct Arguments {
     /// Seed for the random streams
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// scalar, avx2 or avx512 [default: the best that this processor has]
+    /// scalar, avx2, avx512 or neon [default: the best that this processor has]
     #[arg(long, value_name = "LEVEL")]
     simd: Option<SimdLevel>,
     /// The only format of a data set
@@ -36,7 +36,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
     let level = arguments.simd.map_or(Ok(SimdLevel::best()), SimdLevel::require)?;
-    match crate::format::load_any(&arguments.model)? {
+    match AnyModel::load(&arguments.model)? {
         AnyModel::Discrete(model) => {
             let (dataset, names) = (Dataset::new(&model, arguments.seed, level)?, model.names());
             let cell = |var: usize, name: &str| format!("{}{}", csv_cell(name), end(&model, var)).into_bytes();

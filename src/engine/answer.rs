@@ -1,52 +1,12 @@
 //! What a query returns.
 
-use super::Algorithm;
+use super::{Algorithm, Diagnostics};
 use crate::error::{Error, Result};
 use crate::exact::Posterior;
 use crate::model::{Evidence, Model};
 use crate::propagate::loopy::{Beliefs, Convergence};
-use crate::sample::{Estimate, Statistics};
-use crate::simd::SimdLevel;
+use crate::sample::Estimate;
 use crate::warning::Warning;
-
-/// How an answer was reached.
-#[derive(Clone, Debug, Default)]
-pub struct Diagnostics {
-    pub(crate) seconds: f64,
-    /// The part of that spent after the plan or tree was built.
-    pub(crate) running_seconds: Option<f64>,
-    pub(crate) sampling: Option<Statistics>,
-    /// For a tree: log2 of the entries in one pass, and of the bytes.
-    pub(crate) tables: Option<(f64, f64)>,
-    pub(crate) convergence: Option<Convergence>,
-    pub(crate) conditioned: usize,
-    /// Why `auto` chose as it did.
-    pub(crate) reason: Option<String>,
-    pub(crate) simd: Option<SimdLevel>,
-    pub(crate) threads: usize,
-}
-
-impl Diagnostics {
-    /// The time that the query took.
-    pub fn seconds(&self) -> f64 {
-        self.seconds
-    }
-
-    /// The samples drawn, if any.
-    pub fn samples(&self) -> Option<u64> {
-        self.sampling.as_ref().map(|statistics| statistics.samples)
-    }
-
-    /// How many independent samples those are worth; for chains, the least over all states.
-    pub fn effective_samples(&self) -> Option<f64> {
-        self.sampling.as_ref().map(|statistics| statistics.effective_samples)
-    }
-
-    /// For chains, the largest split R-hat over all states. Near 1 where they agree.
-    pub fn r_hat(&self) -> Option<f64> {
-        self.sampling.as_ref()?.r_hat
-    }
-}
 
 /// What a method found for the targets that the evidence leaves free.
 pub(super) struct Outcome {
@@ -125,7 +85,9 @@ pub(crate) struct Table {
 /// Posterior probabilities, and how far to trust them.
 #[derive(Clone, Debug)]
 pub struct Answer {
+    /// Only its names count: a merged answer has no tables.
     pub(crate) model: Model,
+    pub(crate) is_network: bool,
     algorithm: Algorithm,
     pub(crate) targets: Vec<u32>,
     is_known: Vec<bool>,
@@ -138,7 +100,14 @@ pub struct Answer {
 }
 
 impl Answer {
-    pub(super) fn new(model: &Model, evidence: &Evidence, targets: Vec<u32>, is_joint: bool, outcome: Outcome) -> Self {
+    pub(super) fn new(
+        model: &Model,
+        is_network: bool,
+        evidence: &Evidence,
+        targets: Vec<u32>,
+        is_joint: bool,
+        outcome: Outcome,
+    ) -> Self {
         let Outcome { algorithm, probabilities, standard_errors, mut ln_evidence, diagnostics, warnings } = outcome;
         let (names, fixed) = (model.names(), evidence.fixed(model));
         let free = || targets.iter().map(|&var| var as usize).filter(|&var| fixed[var].is_none());
@@ -176,12 +145,13 @@ impl Answer {
         }
         let mut is_known: Vec<bool> = fixed.iter().map(Option::is_some).collect();
         targets.iter().for_each(|&var| is_known[var as usize] = true);
-        if model.is_network() && evidence.is_empty() {
+        if is_network && evidence.is_empty() {
             // Exactly 1, where rounding would leave something like 1 - 2e-16.
             ln_evidence = ln_evidence.map(|_| 0.0);
         }
         Self {
             model: model.clone(),
+            is_network,
             algorithm,
             targets,
             is_known,
@@ -239,6 +209,11 @@ impl Answer {
         self.joint.as_ref().map(|joint| &joint.probabilities[..])
     }
 
+    /// The standard errors of [`Answer::joint`], if it was sampled.
+    pub fn joint_standard_errors(&self) -> Option<&[f64]> {
+        self.joint.as_ref()?.standard_errors.as_deref()
+    }
+
     /// How the answer was reached.
     pub fn diagnostics(&self) -> &Diagnostics {
         &self.diagnostics
@@ -247,6 +222,11 @@ impl Answer {
     /// Reasons to distrust the answer.
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
+    }
+
+    /// Whether it holds the marginal of every variable, and nothing else.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.joint.is_none() && !self.is_known.contains(&false)
     }
 
     fn span(&self, variable: &str) -> Result<std::ops::Range<usize>> {

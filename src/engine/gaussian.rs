@@ -89,10 +89,10 @@ impl GaussianNetwork {
                 Algorithm::Auto | Algorithm::Gaussian | Algorithm::Elimination | Algorithm::JunctionTree => {
                     answer.solve(evidence, &free, joint, &control)
                 }
-                Algorithm::Prior if is_observed => {
+                Algorithm::PRIOR if is_observed => {
                     Err(Error::unsupported("prior sampling takes no evidence; use --method lw"))
                 }
-                Algorithm::Prior | Algorithm::Weighting if !joint => answer.sample(evidence, &free, method, &control),
+                Algorithm::PRIOR | Algorithm::WEIGHTING if !joint => answer.sample(evidence, &free, method, &control),
                 other => Err(Error::unsupported(format!(
                     "{other} does not answer this on a linear-Gaussian network; use --method gaussian, or lw for marginals"
                 ))),

@@ -1,80 +1,14 @@
 //! The choice of algorithm, and its options.
 
-use super::Device;
+use super::{Algorithm, Device};
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::model::Model;
+use crate::model::{Decomposed, Model};
 use crate::order::Heuristic;
 use crate::simd::SimdLevel;
-use std::fmt;
+use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Algorithm {
-    Auto,
-    Enumeration,
-    Elimination,
-    JunctionTree,
-    Prior,
-    Rejection,
-    Weighting,
-    Importance,
-    Gibbs,
-    BlockedGibbs,
-    Loopy,
-    Modes,
-    Gaussian,
-}
-
-impl Algorithm {
-    const NAMED: [(&'static str, Self); 13] = [
-        ("auto", Self::Auto),
-        ("enum", Self::Enumeration),
-        ("ve", Self::Elimination),
-        ("jt", Self::JunctionTree),
-        ("prior", Self::Prior),
-        ("rejection", Self::Rejection),
-        ("lw", Self::Weighting),
-        ("importance", Self::Importance),
-        ("gibbs", Self::Gibbs),
-        ("blocked-gibbs", Self::BlockedGibbs),
-        ("lbp", Self::Loopy),
-        ("icm", Self::Modes),
-        ("gaussian", Self::Gaussian),
-    ];
-
-    pub fn all() -> impl Iterator<Item = Self> {
-        Self::NAMED.into_iter().map(|(_, algorithm)| algorithm)
-    }
-
-    pub fn name(self) -> &'static str {
-        Self::NAMED.iter().find(|(_, algorithm)| *algorithm == self).map_or("", |(name, _)| name)
-    }
-
-    pub fn is_exact(self) -> bool {
-        matches!(self, Self::Enumeration | Self::Elimination | Self::JunctionTree | Self::Gaussian)
-    }
-
-    pub fn is_sampler(self) -> bool {
-        !self.is_exact() && !matches!(self, Self::Auto | Self::Loopy | Self::Modes)
-    }
-
-    /// Whether it works on noisy gates as they are, and not on their chains.
-    pub fn keeps_gates(self) -> bool {
-        self.needs_network() || matches!(self, Self::Enumeration | Self::Gibbs)
-    }
-
-    pub fn needs_network(self) -> bool {
-        matches!(self, Self::Prior | Self::Rejection | Self::Weighting)
-    }
-}
-
-impl fmt::Display for Algorithm {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
 
 /// An inference method and its options. An option that a method has no use for is ignored.
 ///
@@ -197,9 +131,26 @@ impl Method {
         Self { order: Some(variables.into_iter().map(Into::into).collect()), ..self }
     }
 
+    /// Eliminate in the order that a file gives: JSON from [`Order::to_json`](crate::Order::to_json), a list of names,
+    /// or a PACE tree decomposition.
+    pub fn order_file(self, model: &Model, path: impl AsRef<Path>) -> Result<Self> {
+        let model = self.inner(model)?.model;
+        let order = crate::format::order::read(path.as_ref(), model.len(), |name| model.names().find(name))?;
+        Ok(self.order(order.into_iter().map(|var| model.names().name(var as usize))))
+    }
+
     /// A handle for progress and cancellation.
     pub fn control(self, control: Control) -> Self {
         Self { control, ..self }
+    }
+
+    /// What this method runs on.
+    pub(super) fn inner(&self, model: &Model) -> Result<Decomposed> {
+        if self.algorithm.keeps_gates() && self.device == Device::Cpu {
+            Ok(Decomposed::not(model))
+        } else {
+            model.decomposed()
+        }
     }
 
     pub(super) fn check_options(&self) -> Result<()> {
@@ -218,6 +169,11 @@ impl Method {
             return Err(Error::unsupported(
                 "gaussian needs a linear-Gaussian network, and this is discrete; use --method jt",
             ));
+        } else if self.device == Device::Gpu && !self.algorithm.runs_on_gpu() {
+            return Err(Error::unsupported(format!(
+                "{} does not run on a GPU; use --method lw, importance, gibbs, prior or rejection, or --device cpu",
+                self.name()
+            )));
         } else if self.algorithm.needs_network() && !model.is_network() {
             let name = self.name();
             return Err(Error::unsupported(format!(
@@ -233,9 +189,9 @@ impl FromStr for Method {
 
     fn from_str(text: &str) -> Result<Self> {
         let spelled = text.trim().to_lowercase().replace('_', "-");
-        let unknown =
-            || Error::unknown(format!("no method is named `{text}`"), text, Algorithm::NAMED.map(|named| named.0));
-        let (_, algorithm) = Algorithm::NAMED.into_iter().find(|(name, _)| *name == spelled).ok_or_else(unknown)?;
-        Ok(Self::of(algorithm))
+        let found = Algorithm::all().find(|algorithm| algorithm.name() == spelled).map(Self::of);
+        found.ok_or_else(|| {
+            Error::unknown(format!("no method is named `{text}`"), text, Algorithm::all().map(Algorithm::name))
+        })
     }
 }

@@ -1,22 +1,27 @@
 //! The front door: a model and a method, ready for queries.
 
+mod algorithm;
 mod answer;
 mod conflict;
 mod device;
+mod diagnostics;
 mod explain;
 mod gaussian;
 mod method;
 mod planner;
 mod query;
 mod sampling;
+mod shard;
 
-pub use answer::{Answer, Diagnostics};
+pub(crate) use algorithm::Algorithm;
+pub use answer::Answer;
 pub use device::Device;
+pub use diagnostics::Diagnostics;
 pub use explain::Explanation;
 pub use gaussian::GaussianAnswer;
-pub(crate) use method::Algorithm;
 pub use method::Method;
 pub use query::Query;
+pub use shard::Shard;
 
 use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
@@ -25,11 +30,14 @@ use crate::exact::{Goal, Posterior, Question, Schedule, Solver};
 use crate::factor::{FactorGraph, ScaledTables};
 use crate::model::{Decomposed, Evidence, Model};
 use crate::propagate::loopy;
+use crate::sample::Accelerator;
 use crate::simd::SimdLevel;
 use answer::Outcome;
 use bumpalo::Bump;
 use planner::{Patience, Planner, Refusal};
+use rayon::prelude::*;
 use std::borrow::Cow;
+use std::sync::Arc;
 use std::time::Instant;
 
 /// The most entries in a joint table.
@@ -49,16 +57,17 @@ const MOST_EXPANDED: usize = 1 << 24;
 /// assert!((answer.probability("lung", "yes")? - 0.1).abs() < 1e-12);
 /// # Ok::<(), sumout::Error>(())
 /// ```
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Engine {
     model: Model,
     /// What the method runs on. Its variables start with those of `model`.
-    inner: Decomposed,
+    inner: Arc<Decomposed>,
     method: Method,
     level: SimdLevel,
-    tables: ScaledTables,
-    planner: Planner,
-    pool: Option<rayon::ThreadPool>,
+    tables: Arc<ScaledTables>,
+    planner: Arc<Planner>,
+    pool: Option<Arc<rayon::ThreadPool>>,
+    accelerator: Option<Arc<dyn Accelerator>>,
 }
 
 impl Engine {
@@ -66,17 +75,27 @@ impl Engine {
     pub fn new(model: &Model, method: Method) -> Result<Self> {
         method.check(model)?;
         let level = method.simd.map_or(Ok(SimdLevel::best()), SimdLevel::require)?;
-        let pool = method.threads.map(crate::control::thread_pool).transpose()?;
-        let inner = if method.algorithm.keeps_gates() { Decomposed::not(model) } else { model.decomposed()? };
+        let pool = method.threads.map(crate::control::thread_pool).transpose()?.map(Arc::new);
+        let accelerator = method.device.open()?;
+        let inner = Arc::new(method.inner(model)?);
         Ok(Self {
             model: model.clone(),
             level,
-            tables: ScaledTables::new(&inner.model),
-            planner: Planner::new(&inner.model, &method)?,
+            tables: Arc::new(ScaledTables::new(&inner.model)),
+            planner: Arc::new(Planner::new(&inner.model, &method)?),
             inner,
             method,
             pool,
+            accelerator,
         })
+    }
+
+    /// An engine that shares all that this one has prepared, under another handle for progress and cancellation.
+    #[must_use]
+    pub fn with_control(&self, control: Control) -> Self {
+        let mut engine = self.clone();
+        engine.method.control = control;
+        engine
     }
 
     /// The posterior of each target, or of every unobserved variable if the query names none.
@@ -95,6 +114,18 @@ impl Engine {
             )));
         }
         self.answer(&evidence, targets, true)
+    }
+
+    /// [`Engine::marginals`] for each query, in parallel. The search for an order lasts as long as they all repay.
+    pub fn batch(&self, queries: &[Query]) -> Vec<Result<Answer>> {
+        self.on_threads(|| {
+            if let Some((typical, targets)) =
+                queries[queries.len() / 2..].iter().find_map(|query| query.resolve(&self.model).ok())
+            {
+                self.expect(queries.len() as f64, &typical, &targets);
+            }
+            queries.par_iter().map(|query| self.method.control.check().and_then(|()| self.marginals(query))).collect()
+        })
     }
 
     /// Prepares for about this many queries, with evidence like this.
@@ -116,20 +147,23 @@ impl Engine {
                 .ok_or_else(|| self.impossible(evidence))?;
             outcome.diagnostics.seconds = started.elapsed().as_secs_f64();
             (outcome.diagnostics.simd, outcome.diagnostics.threads) = (Some(self.level), rayon::current_num_threads());
-            Ok(Answer::new(&self.model, evidence, targets, joint, outcome))
+            Ok(Answer::new(&self.model, self.model.is_network(), evidence, targets, joint, outcome))
         })
     }
 
     /// Starts the clock and enters the engine's threads. A sampler's failure is turned into a proof where one is cheap.
     fn run<T: Send>(&self, evidence: &Evidence, work: impl FnOnce(&Control) -> Result<T> + Send) -> Result<T> {
         let control = self.method.control.within(self.method.time);
-        let checked = || match work(&control) {
+        self.on_threads(|| match work(&control) {
             Err(error) if error.kind() == ErrorKind::NoSample => Err(self.explain_no_sample(evidence, error)),
             outcome => outcome,
-        };
+        })
+    }
+
+    fn on_threads<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         match &self.pool {
-            Some(pool) => pool.install(checked),
-            None => checked(),
+            Some(pool) => pool.install(work),
+            None => work(),
         }
     }
 

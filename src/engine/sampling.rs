@@ -7,7 +7,8 @@ use crate::error::{Error, Result};
 use crate::exact::Question;
 use crate::factor::FactorGraph;
 use crate::model::Evidence;
-use crate::sample::{self, Estimate, Job, Proposal};
+use crate::sample::{self, Job, Proposal, Share, Tallies};
+use crate::warning::Warning;
 
 impl Engine {
     pub(super) fn sample(
@@ -17,11 +18,30 @@ impl Engine {
         question: Question<'_>,
         control: &Control,
     ) -> Result<Outcome> {
-        let Method { algorithm, samples, tolerance, chains, max_table, seed, .. } = self.method;
-        let (model, tables, level) = (&self.inner.model, &self.tables, self.level);
-        let job = Job {
-            model,
-            tables,
+        let job = self.job(graph, evidence, question, control, Share::WHOLE);
+        let (algorithm, tallies) = self.tally(&job)?;
+        let mut outcome = Outcome::sampled(algorithm, job.estimate(tallies)?);
+        outcome.diagnostics.adapter = job.accelerator.map(|accelerator| accelerator.name().into());
+        outcome.warnings.extend(job.accelerator.filter(|accelerator| accelerator.is_software()).map(|software| {
+            let message =
+                format!("the only GPU adapter, {}, is software; --device cpu is much quicker", software.name());
+            Warning::new("software-gpu", message)
+        }));
+        Ok(outcome)
+    }
+
+    pub(super) fn job<'a>(
+        &'a self,
+        graph: &'a FactorGraph<'a>,
+        evidence: &'a Evidence,
+        question: Question<'a>,
+        control: &'a Control,
+        share: Share,
+    ) -> Job<'a> {
+        let Method { samples, tolerance, chains, max_table, seed, .. } = self.method;
+        Job {
+            model: &self.inner.model,
+            tables: &self.tables,
             evidence,
             graph,
             question,
@@ -31,25 +51,27 @@ impl Engine {
             max_table,
             order: self.planner.given(),
             seed,
-            level,
+            level: self.level,
             control,
-        };
-        let outcome = |algorithm, estimate: Result<Estimate>| Ok(Outcome::sampled(algorithm, estimate?));
-        match algorithm {
-            Algorithm::Prior if !evidence.is_empty() => {
-                Err(Error::unsupported("prior sampling takes no evidence; use --method lw or rejection"))
-            }
-            Algorithm::Prior | Algorithm::Weighting => outcome(algorithm, sample::likelihood_weighting(&job)),
-            Algorithm::Rejection => outcome(algorithm, sample::rejection(&job)),
-            Algorithm::Importance => outcome(algorithm, sample::importance(&job)),
-            Algorithm::Gibbs => outcome(algorithm, sample::gibbs(&job)),
-            Algorithm::BlockedGibbs => outcome(algorithm, sample::blocked_gibbs(&job)),
-            _ if job.is_vast() => outcome(Algorithm::Gibbs, sample::gibbs(&job)),
-            // Independent samples give P(e) and surer error bars, so chains are for where the weights collapse.
-            _ => match Proposal::choose(&Job { control: &control.share(0.7), ..job })? {
-                proposal if proposal.is_promising() => outcome(Algorithm::Importance, proposal.run(&job)),
-                _ => outcome(Algorithm::BlockedGibbs, sample::blocked_gibbs(&job)),
-            },
+            share,
+            accelerator: self.accelerator.as_deref(),
         }
+    }
+
+    /// Also returns the sampler that ran.
+    pub(super) fn tally(&self, job: &Job<'_>) -> Result<(Algorithm, Tallies)> {
+        let algorithm = self.method.algorithm;
+        Ok(match algorithm.sampler() {
+            _ if algorithm == Algorithm::PRIOR && !job.evidence.is_empty() => {
+                return Err(Error::unsupported("prior sampling takes no evidence; use --method lw or rejection"));
+            }
+            Some(sampler) => (algorithm, (sampler.tally)(job)?),
+            None if job.is_vast() => (Algorithm::GIBBS, sample::gibbs(job)?),
+            // Independent samples give P(e) and surer error bars, so chains are for where the weights collapse.
+            None => match Proposal::choose(&Job { control: &job.control.share(0.7), ..*job })? {
+                proposal if proposal.is_promising() => (Algorithm::IMPORTANCE, proposal.run(job)?),
+                _ => (Algorithm::BLOCKED_GIBBS, sample::blocked_gibbs(job)?),
+            },
+        })
     }
 }

@@ -126,6 +126,11 @@ impl GaussianNetwork {
         read(&source::read_text(path)?, &source::name_and_extension(path).0).map_err(|error| error.in_file(path))
     }
 
+    /// The text that [`GaussianNetwork::save`] writes.
+    pub fn to_json(&self) -> String {
+        sink::text(|out| write(self, out))
+    }
+
     /// Writes the JSON that [`GaussianNetwork::load`] reads, whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();

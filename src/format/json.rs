@@ -206,6 +206,13 @@ fn add_factor(builder: &mut ModelBuilder, factor: WireFactor<'_>) -> Result<()> 
     added.map(drop)
 }
 
+impl Model {
+    /// The model in our JSON format, which holds all of it and which [`from_bytes`](crate::from_bytes) reads.
+    pub fn to_json(&self) -> String {
+        super::sink::text(|out| write(self, out).map(drop))
+    }
+}
+
 fn write(model: &Model, out: &mut dyn Write) -> io::Result<Vec<String>> {
     fn list<T: Serialize>(out: &mut dyn Write, key: &str, entries: impl Iterator<Item = T>) -> io::Result<()> {
         write!(out, ",\n\"{key}\": [")?;

@@ -94,15 +94,27 @@ const BUILT_IN: [(&str, &str); 3] = [
 /// # Ok::<(), sumout::Error>(())
 /// ```
 pub fn load(path: impl AsRef<Path>) -> Result<Model> {
-    discrete(load_any(path.as_ref())?).map_err(|error| error.in_file(path.as_ref()))
+    discrete(AnyModel::load(&path)?).map_err(|error| error.in_file(path.as_ref()))
 }
 
-pub(crate) fn load_any(path: &Path) -> Result<AnyModel> {
-    if let Some((name, text)) = built_in(path).filter(|_| !path.is_file()) {
-        return parse_any(text, name, "bif");
+impl AnyModel {
+    /// As [`load`], for a model of either kind.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        if let Some((name, text)) = built_in(path).filter(|_| !path.is_file()) {
+            return parse_any(text, name, "bif");
+        }
+        let (name, extension) = source::name_and_extension(path);
+        source::read_text(path)
+            .and_then(|text| parse_any(&text, &name, &extension))
+            .map_err(|error| error.in_file(path))
     }
-    let (name, extension) = source::name_and_extension(path);
-    source::read_text(path).and_then(|text| parse_any(&text, &name, &extension)).map_err(|error| error.in_file(path))
+
+    /// As [`from_bytes`], for a model of either kind.
+    pub fn from_bytes(bytes: &[u8], file_name: &str) -> Result<Self> {
+        let (name, extension) = source::name_and_extension(Path::new(file_name));
+        parse_any(&source::text_of(bytes.into(), Path::new(file_name))?, &name, &extension)
+    }
 }
 
 fn discrete(model: AnyModel) -> Result<Model> {
@@ -137,8 +149,7 @@ pub(crate) fn built_in(path: &Path) -> Option<(&'static str, &'static str)> {
 /// # Ok::<(), sumout::Error>(())
 /// ```
 pub fn from_bytes(bytes: &[u8], file_name: &str) -> Result<Model> {
-    let (name, extension) = source::name_and_extension(Path::new(file_name));
-    parse(&source::text_of(bytes.into(), Path::new(file_name))?, &name, &extension)
+    discrete(AnyModel::from_bytes(bytes, file_name)?)
 }
 
 pub(crate) fn parse(text: &str, name: &str, extension: &str) -> Result<Model> {

@@ -22,6 +22,13 @@ pub fn buffered(sink: impl Write, fill: impl FnOnce(&mut dyn Write) -> io::Resul
     fill(&mut out).and_then(|()| out.flush())
 }
 
+/// What `fill` writes.
+pub fn text(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> String {
+    let mut bytes = Vec::new();
+    fill(&mut bytes).expect("writing to memory cannot fail");
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
 fn replace(path: &Path, fill: impl FnOnce(&std::fs::File) -> io::Result<()>) -> io::Result<()> {
     let existing = std::fs::metadata(path).ok();
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {

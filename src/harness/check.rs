@@ -53,7 +53,7 @@ impl<'a> Referee<'a> {
             ask(Method::of(if is_enumerable(workload) { Algorithm::Enumeration } else { Algorithm::JunctionTree })
                 .time(patience));
         const PILOT: u64 = 10_000;
-        let effective = ask(Method::of(Algorithm::Weighting).samples(PILOT))
+        let effective = ask(Method::of(Algorithm::WEIGHTING).samples(PILOT))
             .and_then(|answer| answer.diagnostics().effective_samples());
         let closed_form = workload
             .gaussian
@@ -163,13 +163,9 @@ mod tests {
 
     #[test]
     fn answers_are_held_to_what_they_claim() {
-        let workload = Workload::new(
-            "sprinkler".into(),
-            crate::format::load_any("sprinkler".as_ref()).unwrap(),
-            Query::new(),
-            0.0,
-        )
-        .unwrap();
+        let workload =
+            Workload::new("sprinkler".into(), crate::model::AnyModel::load("sprinkler").unwrap(), Query::new(), 0.0)
+                .unwrap();
         let referee = Referee::new(&workload, Task::Marginals, Duration::from_secs(60), &Control::new());
         let verdict = |off: f64, bounds, samples| {
             let probabilities = vec![0.5 + off, 0.5 - off, 0.3, 0.7, 0.5, 0.5, 0.6471, 0.3529];

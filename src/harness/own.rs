@@ -3,7 +3,7 @@
 use super::contender::{Bounds, Contender, Found, Trial};
 use super::suite::{Task, Workload};
 use crate::control::Control;
-use crate::engine::{Diagnostics, Engine, Method};
+use crate::engine::{Device, Diagnostics, Engine, Method};
 use crate::error::Result;
 use crate::order::{Problem, Tuner};
 use crate::simd::SimdLevel;
@@ -19,6 +19,7 @@ pub struct Own<'a> {
     pub task: Task,
     pub method: &'a str,
     pub level: SimdLevel,
+    pub device: Device,
     pub pool: rayon::ThreadPool,
     /// Methods that take no budget are cut off at this, so that one large model cannot stall a suite.
     pub patience: Duration,
@@ -27,7 +28,13 @@ pub struct Own<'a> {
 
 impl Own<'_> {
     fn marginals(&self, samples: u64, seed: u64) -> Result<Trial> {
-        let method = self.method.parse::<Method>()?.simd(self.level).seed(seed).control(self.control.clone());
+        let method = self
+            .method
+            .parse::<Method>()?
+            .simd(self.level)
+            .device(self.device)
+            .seed(seed)
+            .control(self.control.clone());
         let method = if method.algorithm.is_sampler() { method.samples(samples) } else { method.time(self.patience) };
         let started = Instant::now();
         let trial = |diagnostics: &Diagnostics, warnings: &[Warning]| {
@@ -37,7 +44,13 @@ impl Own<'_> {
                 compile_seconds: diagnostics.running_seconds.map(|running| seconds - running),
                 samples: diagnostics.samples(),
                 effective_samples: diagnostics.effective_samples(),
-                warnings: warnings.iter().map(|warning| warning.code().into()).collect(),
+                // A slow adapter is no excuse for a wrong answer.
+                warnings: warnings
+                    .iter()
+                    .map(Warning::code)
+                    .filter(|&code| code != "software-gpu")
+                    .map(String::from)
+                    .collect(),
                 result: Found::default(),
             }
         };
@@ -68,7 +81,7 @@ impl Own<'_> {
         let unobserved = self.workload.evidence.unobserved();
         let order = tuner.solve(&Problem::over(&unobserved, model.cards(), model.scopes()), None, |_| String::new());
         if !order.is_finished {
-            return Err(crate::Error::limit(format!("unfinished after {:.1} s", order.seconds)));
+            return Err(crate::error::Error::limit(format!("unfinished after {:.1} s", order.seconds)));
         }
         let variables = order.found.order.iter().map(|&vertex| unobserved[vertex as usize]).collect();
         Ok(Trial { seconds: order.seconds, result: Found::Order(variables), ..Trial::default() })

@@ -46,7 +46,7 @@ struct Reply {
 }
 
 /// The same model with plain names, `V0` and `s0` on, so that no peer is tripped by its reader.
-fn plainly_named(model: &Model) -> crate::Result<Model> {
+fn plainly_named(model: &Model) -> crate::error::Result<Model> {
     let mut builder = if model.is_network() { ModelBuilder::network("model") } else { ModelBuilder::field("model") };
     for (var, &card) in model.cards().iter().enumerate() {
         builder.variable(&format!("V{var}"), (0..card).map(|state| format!("s{state}")))?;
@@ -93,7 +93,7 @@ impl<'a> Process<'a> {
             let (folder, model) = (tempfile::tempdir()?, plainly_named(&workload.model)?);
             let paths = [("uai", true), ("bif", model.is_network())]
                 .map(|(kind, applies)| applies.then(|| folder.path().join(format!("model.{kind}"))));
-            paths.iter().flatten().try_for_each(|path| crate::save(&model, path).map(drop))?;
+            paths.iter().flatten().try_for_each(|path| crate::format::save::save(&model, path).map(drop))?;
             let errors = std::fs::File::create(folder.path().join("errors"))?;
             Ok((folder, paths, errors))
         };

@@ -22,6 +22,8 @@ pub struct Record {
     pub method: String,
     pub threads: usize,
     pub simd: Option<String>,
+    /// The GPU adapter, where one was asked for.
+    pub device: Option<String>,
     /// Counts from 0.
     pub round: usize,
     /// The samples asked for, or the microseconds of search.

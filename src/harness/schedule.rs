@@ -11,7 +11,7 @@ use super::peer::Process;
 use super::record::{self, Record, Run, Verdict};
 use super::suite::{Peer, Suite, Task, Workload};
 use crate::control::{Control, thread_pool};
-use crate::engine::Algorithm;
+use crate::engine::{Algorithm, Device, Method};
 use crate::error::{Error, Result};
 use crate::order::Heuristic;
 use crate::simd::SimdLevel;
@@ -43,6 +43,8 @@ pub struct Entry<'a> {
     pub method: String,
     pub threads: usize,
     pub level: Option<SimdLevel>,
+    /// The name of the GPU adapter, if it runs on one.
+    pub adapter: Option<String>,
 }
 
 pub struct Harness<'a> {
@@ -56,11 +58,12 @@ impl Entry<'_> {
     fn made(&self, record: &Record) -> bool {
         (&record.workload, record.peer.as_ref(), &record.method, record.threads)
             == (&self.workload.name, self.peer.map(|peer| &peer.name), &self.method, self.threads)
-            && record.simd == self.level.map(|level| level.to_string())
+            && (&record.simd, &record.device) == (&self.level.map(|level| level.to_string()), &self.adapter)
     }
 
     pub fn label(&self) -> String {
-        self.peer.map_or_else(|| self.method.clone(), |peer| format!("{} {}", peer.name, self.method))
+        let name = self.peer.map_or_else(|| self.method.clone(), |peer| format!("{} {}", peer.name, self.method));
+        if self.adapter.is_some() { name + ", gpu" } else { name }
     }
 }
 
@@ -68,11 +71,11 @@ fn default_methods(workload: &Workload, task: Task) -> Vec<String> {
     if task == Task::Order {
         return Heuristic::all().map(|heuristic| heuristic.to_string()).chain([TUNED.into()]).collect();
     }
-    let applies = |algorithm: &Algorithm| match algorithm {
+    let applies = |&algorithm: &Algorithm| match algorithm {
         Algorithm::Auto | Algorithm::Modes => false,
         Algorithm::Gaussian => workload.gaussian.is_some(),
-        Algorithm::Prior => workload.evidence.is_empty() && workload.model.is_network(),
-        _ if workload.gaussian.is_some() => *algorithm == Algorithm::Weighting,
+        Algorithm::PRIOR => workload.evidence.is_empty() && workload.model.is_network(),
+        _ if workload.gaussian.is_some() => algorithm == Algorithm::WEIGHTING,
         Algorithm::Enumeration => is_enumerable(workload),
         _ => workload.model.is_network() || !algorithm.needs_network(),
     };
@@ -83,27 +86,29 @@ impl<'a> Harness<'a> {
     pub fn new(suite: &'a Suite, options: &'a Options) -> Result<Self> {
         let threads = suite.threads.clone().unwrap_or_else(|| vec![rayon::current_num_threads()]);
         let levels = suite.levels.clone().unwrap_or_else(|| vec![options.level]);
-        let mut entries = Vec::new();
+        let adapter = suite.devices.contains(&Device::Gpu).then(|| Device::Gpu.open()).transpose()?.flatten();
+        let (adapter, mut entries) = (adapter.map(|adapter| adapter.name().to_string()), Vec::new());
         for (workload, &threads) in
             suite.workloads.iter().flat_map(|workload| threads.iter().map(move |threads| (workload, threads)))
         {
-            for method in workload.methods.clone().unwrap_or_else(|| default_methods(workload, suite.task)) {
-                entries.extend(levels.iter().map(|&level| Entry {
-                    workload,
-                    peer: None,
-                    method: method.clone(),
-                    threads,
-                    level: Some(level),
-                }));
+            let entry = |method: &String| Entry {
+                workload,
+                peer: None,
+                method: method.clone(),
+                threads,
+                level: None,
+                adapter: None,
+            };
+            for method in &workload.methods.clone().unwrap_or_else(|| default_methods(workload, suite.task)) {
+                if suite.devices.contains(&Device::Cpu) {
+                    entries.extend(levels.iter().map(|&level| Entry { level: Some(level), ..entry(method) }));
+                }
+                if adapter.is_some() && method.parse::<Method>().is_ok_and(|method| method.algorithm.runs_on_gpu()) {
+                    entries.push(Entry { adapter: adapter.clone(), ..entry(method) });
+                }
             }
             for peer in &suite.peers {
-                entries.extend(peer.methods.iter().map(|method| Entry {
-                    workload,
-                    peer: Some(peer),
-                    method: method.clone(),
-                    threads,
-                    level: None,
-                }));
+                entries.extend(peer.methods.iter().map(|method| Entry { peer: Some(peer), ..entry(method) }));
             }
         }
         let is_workload =
@@ -155,7 +160,7 @@ impl<'a> Harness<'a> {
         let one = |entry: &Entry<'_>| {
             let climbs = entry.peer.is_some()
                 || entry.method == TUNED
-                || entry.method.parse::<crate::Method>().is_ok_and(|method| method.algorithm.is_sampler());
+                || entry.method.parse::<Method>().is_ok_and(|method| method.algorithm.is_sampler());
             let rungs = if climbs && !self.options.verify {
                 0.8 * self.longest(entry) / self.suite.seconds + 4.0 * SLICE
             } else {
@@ -220,6 +225,7 @@ impl<'a> Harness<'a> {
                     method: entry.method.clone(),
                     threads: entry.threads,
                     simd: entry.level.map(|level| level.to_string()),
+                    device: entry.adapter.clone(),
                     round,
                     effort,
                     verdict,
@@ -245,7 +251,17 @@ impl<'a> Harness<'a> {
                 thread_pool(entry.threads).map_err(|error| error.to_string())?,
                 entry.level.unwrap_or(self.options.level),
             );
-            return Ok(Box::new(Own { workload, task, method, level, pool, patience, control: control.silent() }));
+            let device = if entry.adapter.is_some() { Device::Gpu } else { Device::Cpu };
+            return Ok(Box::new(Own {
+                workload,
+                task,
+                method,
+                level,
+                device,
+                pool,
+                patience,
+                control: control.silent(),
+            }));
         };
         Ok(Box::new(Process::start(peer, method, workload, task, entry.threads, control)?))
     }

@@ -2,9 +2,9 @@
 
 use super::evidence::Kind;
 use super::own::TUNED;
-use crate::engine::{Method, Query};
+use crate::engine::{Device, Method, Query};
 use crate::error::{Error, Result};
-use crate::format::{load_any, source};
+use crate::format::source;
 use crate::generate::Generator;
 use crate::model::{AnyModel, Evidence, GaussianNetwork, Model};
 use crate::order::Heuristic;
@@ -42,6 +42,7 @@ struct WireSuite {
     repeats: Option<NonZeroUsize>,
     threads: Option<Vec<NonZeroUsize>>,
     simd: Option<Vec<Spanned<String>>>,
+    devices: Option<Vec<Spanned<String>>>,
     workload: Vec<Spanned<WireWorkload>>,
     #[serde(default)]
     peer: Vec<Spanned<WirePeer>>,
@@ -107,6 +108,7 @@ pub struct Suite {
     pub repeats: usize,
     pub threads: Option<Vec<usize>>,
     pub levels: Option<Vec<SimdLevel>>,
+    pub devices: Vec<Device>,
     pub workloads: Vec<Workload>,
     pub peers: Vec<Peer>,
     /// Of the models and evidence.
@@ -183,7 +185,7 @@ impl Suite {
                     BUILT_IN.map(|suite| suite.0),
                 ))
             }
-            None => Self::for_model(timed(|| load_any(target))?, seed),
+            None => Self::for_model(timed(|| AnyModel::load(target))?, seed),
         }
     }
 
@@ -205,6 +207,7 @@ impl Suite {
             repeats: DEFAULT_REPEATS,
             threads: None,
             levels: None,
+            devices: vec![Device::Cpu],
             workloads,
             peers: Vec::new(),
             digest,
@@ -290,6 +293,11 @@ impl Suite {
             name.get_ref().parse::<SimdLevel>().map_err(|error| error.at(text, name.span().start))
         };
         let levels = wire.simd.as_ref().map(|names| names.iter().map(level).collect::<Result<Vec<_>>>()).transpose()?;
+        let device = |name: &Spanned<String>| {
+            name.get_ref().parse::<Device>().map_err(|error| error.at(text, name.span().start))
+        };
+        let devices =
+            wire.devices.as_ref().map(|names| names.iter().map(device).collect::<Result<Vec<_>>>()).transpose()?;
         let plain = Self::new(wire.name.clone(), workloads);
         Ok(Self {
             task,
@@ -298,6 +306,7 @@ impl Suite {
             repeats: wire.repeats.map_or(plain.repeats, usize::from),
             threads: wire.threads.as_ref().map(|counts| counts.iter().map(|&count| count.into()).collect()),
             levels: levels.map(|levels| levels.into_iter().filter(|level| level.require().is_ok()).collect()),
+            devices: devices.unwrap_or(plain.devices),
             peers: wire.peer.iter().map(peer).collect::<Result<_>>()?,
             ..plain
         })
@@ -307,8 +316,8 @@ impl Suite {
 impl WireWorkload {
     fn build(&self, folder: &Path, seed: u64) -> Result<Workload> {
         let (model, load_seconds) = timed(|| match (&self.model, &self.generate) {
-            (Some(name), None) if crate::format::built_in(name).is_some() => load_any(name),
-            (Some(path), None) => load_any(&folder.join(path)),
+            (Some(name), None) if crate::format::built_in(name).is_some() => AnyModel::load(name),
+            (Some(path), None) => AnyModel::load(folder.join(path)),
             (None, Some(generator)) => generator.build().map(AnyModel::Discrete),
             _ => Err(Error::invalid("a workload needs one of `model` and `generate`")),
         })?;

@@ -44,16 +44,24 @@ struct Parts {
     forms: Vec<Form>,
 }
 
-/// Whatever a model file holds.
+/// Whatever a model file holds, for programs that take any.
+///
+/// ```
+/// assert!(matches!(sumout::AnyModel::load("asia")?, sumout::AnyModel::Discrete(_)));
+/// # Ok::<(), sumout::Error>(())
+/// ```
 #[derive(Clone, Debug)]
-pub(crate) enum AnyModel {
+#[non_exhaustive]
+pub enum AnyModel {
+    /// A Bayesian network or a Markov random field over discrete variables.
     Discrete(Model),
+    /// A linear-Gaussian network.
     Gaussian(GaussianNetwork),
 }
 
 impl AnyModel {
     /// A discrete model with its names and arcs.
-    pub fn graph(&self) -> &Model {
+    pub(crate) fn graph(&self) -> &Model {
         match self {
             Self::Discrete(model) => model,
             Self::Gaussian(network) => &network.skeleton,

@@ -1,7 +1,7 @@
 //! The classic heuristics: each step eliminates the vertex that looks cheapest.
 
 use super::Problem;
-use super::fill::{Fill, FillGraph, LOG_UNIT};
+use super::fill::{Fill, FillGraph, LOG_UNIT, Vertex};
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::rng::Stream;
@@ -27,24 +27,37 @@ pub enum Heuristic {
     MaximumCardinality,
 }
 
-impl Heuristic {
-    const NAMED: [(&'static str, Self); 5] = [
-        ("min-degree", Self::MinDegree),
-        ("min-fill", Self::MinFill),
-        ("weighted-min-fill", Self::WeightedMinFill),
-        ("min-weight", Self::MinWeight),
-        ("mcs", Self::MaximumCardinality),
-    ];
+#[derive(Clone, Copy)]
+enum Rule {
+    /// Each step takes the vertex of least score, in a graph that keeps this kind of fill up to date.
+    Least(Fill, fn(&Vertex) -> u64),
+    /// Orders a whole problem, ending with the vertices given.
+    Whole(fn(&Problem, &[u32]) -> Outcome),
+}
 
+/// In the order of the variants.
+const RULES: &[(Heuristic, &str, Rule)] = &[
+    (Heuristic::MinDegree, "min-degree", Rule::Least(Fill::Untracked, |vertex| vertex.degree.into())),
+    (Heuristic::MinFill, "min-fill", Rule::Least(Fill::Edges, |vertex| vertex.fill)),
+    (Heuristic::WeightedMinFill, "weighted-min-fill", Rule::Least(Fill::Weighted, |vertex| vertex.fill)),
+    (Heuristic::MinWeight, "min-weight", Rule::Least(Fill::Untracked, |vertex| vertex.bucket)),
+    (Heuristic::MaximumCardinality, "mcs", Rule::Whole(maximum_cardinality)),
+];
+
+impl Heuristic {
     /// Every heuristic.
     pub fn all() -> impl Iterator<Item = Self> {
-        Self::NAMED.into_iter().map(|(_, heuristic)| heuristic)
+        RULES.iter().map(|row| row.0)
+    }
+
+    fn name(self) -> &'static str {
+        RULES[self as usize].1
     }
 }
 
 impl fmt::Display for Heuristic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(Self::NAMED.iter().find(|(_, heuristic)| heuristic == self).map_or("", |(name, _)| name))
+        f.pad(self.name())
     }
 }
 
@@ -55,9 +68,12 @@ impl FromStr for Heuristic {
         let letters = |name: &str| name.to_lowercase().replace(['-', '_', ' '], "");
         let spelled_out =
             ["max-cardinality", "maximum-cardinality", "max-cardinality-search", "maximum-cardinality-search"];
-        let mut names = Self::NAMED.into_iter().chain(spelled_out.map(|name| (name, Self::MaximumCardinality)));
+        let mut names = Self::all()
+            .map(|heuristic| (heuristic.name(), heuristic))
+            .chain(spelled_out.map(|name| (name, Self::MaximumCardinality)));
         let found = names.find(|(name, _)| letters(name) == letters(text)).map(|(_, heuristic)| heuristic);
-        found.ok_or_else(|| Error::unknown(format!("no heuristic is named `{text}`"), text, Self::NAMED.map(|n| n.0)))
+        found
+            .ok_or_else(|| Error::unknown(format!("no heuristic is named `{text}`"), text, Self::all().map(Self::name)))
     }
 }
 
@@ -98,13 +114,13 @@ pub struct Outcome {
 }
 
 pub fn greedy(problem: &Problem, mut settings: Greedy<'_>) -> Outcome {
-    let (count, heuristic) = (problem.len(), settings.heuristic);
-    let mut graph = match heuristic {
-        Heuristic::MaximumCardinality => return maximum_cardinality(problem, settings.last),
-        Heuristic::MinFill => FillGraph::new(problem, Fill::Edges),
-        Heuristic::WeightedMinFill => FillGraph::new(problem, Fill::Weighted),
-        Heuristic::MinDegree | Heuristic::MinWeight => FillGraph::new(problem, Fill::Untracked),
-    };
+    let (count, (mut graph, score)) = (
+        problem.len(),
+        match RULES[settings.heuristic as usize].2 {
+            Rule::Whole(order) => return order(problem, settings.last),
+            Rule::Least(fill, score) => (FillGraph::new(problem, fill), score),
+        },
+    );
     let mut late = vec![false; count];
     settings.last.iter().for_each(|&v| late[v as usize] = true);
     let jitter: Vec<(f32, u32)> = match &mut settings.noise {
@@ -113,14 +129,9 @@ pub fn greedy(problem: &Problem, mut settings: Greedy<'_>) -> Outcome {
     };
     let key = |graph: &FillGraph, v: u32| {
         let vertex = &graph.vertices[v as usize];
-        let score = match heuristic {
-            Heuristic::MinDegree => u64::from(vertex.degree),
-            Heuristic::MinWeight => vertex.bucket,
-            _ => vertex.fill,
-        };
         let (inflation, tie) = jitter.get(v as usize).copied().unwrap_or((1.0, (vertex.bucket >> 8) as u32));
         // Positive floats order as their bits do, which leaves the sign bit for the vertices that come last.
-        let rank = (score as f32 * inflation).to_bits() | u32::from(late[v as usize]) << 31;
+        let rank = (score(vertex) as f32 * inflation).to_bits() | u32::from(late[v as usize]) << 31;
         u64::from(rank) << 32 | u64::from(tie)
     };
     let mut keys: Vec<u64> = (0..count as u32).map(|v| key(&graph, v)).collect();

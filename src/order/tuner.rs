@@ -141,6 +141,8 @@ impl Tuner {
         Order {
             variables: found.order.iter().map(|&vertex| name(vertex)).collect(),
             found,
+            method: self.heuristic.map_or_else(|| "tuned".into(), |heuristic| heuristic.to_string()),
+            objective: self.objective,
             is_finished,
             seconds: started.elapsed().as_secs_f64(),
         }
@@ -152,17 +154,27 @@ impl Tuner {
 pub struct Order {
     variables: Vec<String>,
     pub(crate) found: Found,
+    /// `tuned`, `given`, or a heuristic's name.
+    pub(crate) method: String,
+    pub(crate) objective: Objective,
     /// False for a heuristic that ran out of time.
     pub(crate) is_finished: bool,
     pub(crate) seconds: f64,
 }
 
 impl Order {
-    pub(crate) fn scored(problem: &Problem, order: Vec<u32>, name: impl Fn(u32) -> String) -> Self {
+    pub(crate) fn scored(
+        problem: &Problem,
+        order: Vec<u32>,
+        objective: Objective,
+        name: impl Fn(u32) -> String,
+    ) -> Self {
         let (variables, cost) = (order.iter().map(|&vertex| name(vertex)).collect(), Cost::of(problem, &order));
         Self {
             variables,
             found: Found { order, cost, width_bound: 0, is_optimal: false },
+            method: "given".into(),
+            objective,
             is_finished: true,
             seconds: 0.0,
         }
@@ -191,5 +203,23 @@ impl Order {
     /// Whether the order is proved to be the best for its objective.
     pub fn is_optimal(&self) -> bool {
         self.found.is_optimal
+    }
+
+    /// The versioned JSON that `sumout order` saves, and `--order` reads.
+    pub fn to_json(&self) -> String {
+        let document = serde_json::json!({
+            "format": crate::format::order::FORMAT,
+            "version": crate::format::order::VERSION,
+            "order": self.variables,
+            "width": self.width(),
+            "log2_total_table_size": self.log2_total_table_size(),
+            "width_lower_bound": self.width_lower_bound(),
+            "optimal": self.is_optimal(),
+            "objective": self.objective.to_string(),
+            "method": self.method,
+            "finished": self.is_finished,
+            "seconds": self.seconds,
+        });
+        document.to_string()
     }
 }

@@ -99,6 +99,10 @@ fn differences(old: &Results<'_>, new: &Results<'_>) -> Vec<String> {
             ("suites", suite),
             ("threads", first.threads.to_string()),
             ("SIMD levels", first.simd.clone().unwrap_or_default()),
+            (
+                "GPUs",
+                results.series().find_map(|series| series.first().device.clone()).unwrap_or_else(|| "none".into()),
+            ),
         ])
     };
     let pairs = facts(old).into_iter().flatten().zip(facts(new).into_iter().flatten()).filter(|(old, new)| old != new);

@@ -136,8 +136,11 @@ impl Results<'_> {
                 list(own().map(|record| record.threads.to_string()).collect()),
                 list(own().filter_map(|record| record.simd.clone()).collect()),
             );
+            let gpu = own()
+                .find_map(|record| record.device.as_ref())
+                .map_or_else(String::new, |name| format!("; GPU {name}"));
             format!(
-                "Run {}: sumout {} on {}, {} cores; threads {threads}; SIMD {levels}; seed {}; accuracy {}; started {}.",
+                "Run {}: sumout {} on {}, {} cores; threads {threads}; SIMD {levels}{gpu}; seed {}; accuracy {}; started {}.",
                 number + 1,
                 run.sumout,
                 run.machine,

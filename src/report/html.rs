@@ -104,7 +104,7 @@ fn section(workload: &Workload<'_>, labels: &[String]) -> Markup {
 
 /// Throughput along each axis that the records vary, with the others held at their greatest.
 fn scaling(results: &Results<'_>) -> Markup {
-    let ours = || results.series().filter(|series| series.first().peer.is_none() && rate(series).is_some());
+    let ours = || results.series().filter(|series| series.first().simd.is_some() && rate(series).is_some());
     let (threads, level) = (
         ours().map(|series| series.first().threads).max(),
         ours().last().and_then(|series| series.first().simd.as_ref()),

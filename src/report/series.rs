@@ -75,6 +75,7 @@ impl<'a> Results<'a> {
             let parts = [
                 Some(name),
                 record.simd.clone().filter(|_| by_level),
+                record.device.as_ref().map(|_| "gpu".into()),
                 threads,
                 (runs.len() > 1).then(|| format!("run {}", run + 1)),
             ];

@@ -67,8 +67,8 @@ const FIGURES: [(&str, Figure); 13] = [
 
 /// The header, then a row for each rung. Cells are not yet quoted.
 pub fn csv_rows(results: &Results<'_>) -> Vec<Vec<String>> {
-    let names =
-        ["workload", "label", "peer", "method", "threads", "simd", "effort", "rounds", "verdict"].map(String::from);
+    let names = ["workload", "label", "peer", "method", "threads", "simd", "device", "effort", "rounds", "verdict"]
+        .map(String::from);
     let figures = FIGURES.iter().flat_map(|(name, _)| ["", "_low", "_high"].map(|end| format!("{name}{end}")));
     let mut rows = vec![names.into_iter().chain(figures).collect()];
     for (series, rung) in results.series().flat_map(|series| series.rungs.iter().map(move |rung| (series, rung))) {
@@ -80,6 +80,7 @@ pub fn csv_rows(results: &Results<'_>) -> Vec<Vec<String>> {
             &first.method,
             &first.threads.to_string(),
             first.simd.as_deref().unwrap_or(""),
+            first.device.as_deref().unwrap_or(if first.peer.is_some() { "" } else { "cpu" }),
         ]
         .map(String::from);
         let counts = [first.effort.to_string(), rung.0.len().to_string(), verdict.name()];

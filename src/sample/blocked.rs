@@ -6,7 +6,7 @@
 
 use super::forward::{downstream, draw_own};
 use super::plan::{Block, PlanBuilder};
-use super::{Estimate, Job, chains, sweep};
+use super::{Job, Sampler, Tallies, chains, sweep};
 use crate::control::Control;
 use crate::error::Result;
 use crate::exact::{Question, Tree};
@@ -32,7 +32,15 @@ const ORDER_STEPS: f64 = 1e6;
 /// The default run, in plain draws: a few seconds.
 const DEFAULT_DRAWS: u64 = 1 << 34;
 
-pub fn blocked_gibbs(job: &Job<'_>) -> Result<Estimate> {
+pub const SAMPLER: Sampler = Sampler {
+    name: "blocked-gibbs",
+    tally: blocked_gibbs,
+    needs_network: false,
+    keeps_gates: false,
+    runs_on_gpu: false,
+};
+
+pub fn blocked_gibbs(job: &Job<'_>) -> Result<Tallies> {
     job.require_room("blocked-gibbs")?;
     let (arena, firsts) = (Bump::new(), job.first_cells(1)?);
     let graph = job.core(&arena);
@@ -92,7 +100,7 @@ pub fn blocked_gibbs(job: &Job<'_>) -> Result<Estimate> {
     let samples = job
         .samples
         .or(job.fixed_samples().map(|samples| samples.min(DEFAULT_DRAWS / plan.weight().max(1) as u64).max(4096)));
-    chains::estimate(&Job { samples, ..*job }, &plan, "a larger --max-table, more --time, or --method importance")
+    chains::tally(&Job { samples, ..*job }, &plan, "a larger --max-table, more --time, or --method importance")
 }
 
 /// The bucket tree of `members`, in that order, with all other variables held fixed.

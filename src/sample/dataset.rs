@@ -4,9 +4,10 @@ use super::forward::draw_own;
 use super::kernel::Machine;
 use super::plan::{Plan, PlanBuilder};
 use crate::error::{Error, Result};
-use crate::model::{Evidence, Model};
+use crate::model::{Evidence, Model, limits};
 use crate::rng::{Purpose, stream};
 use crate::simd::SimdLevel;
+use rayon::prelude::*;
 
 /// An endless sequence of independent samples, in numbered blocks that any thread can make.
 pub struct Dataset {
@@ -42,5 +43,26 @@ impl Dataset {
             states.iter_mut().zip(0..).for_each(|(state, var)| *state = machine.state(var, lane));
             visit(&states);
         }
+    }
+}
+
+impl Model {
+    /// Independent samples of a network, one after another, as the number of each variable's state.
+    ///
+    /// ```
+    /// let model = sumout::load("asia")?;
+    /// assert_eq!(model.sample(100, 0)?.chunks(model.variables().len()).count(), 100);
+    /// # Ok::<(), sumout::Error>(())
+    /// ```
+    pub fn sample(&self, samples: usize, seed: u64) -> Result<Vec<u16>> {
+        let dataset = Dataset::new(self, seed, SimdLevel::best())?;
+        let mut states = vec![0; limits::DATA_CELLS.check(samples.saturating_mul(self.len()))?];
+        states.par_chunks_mut(dataset.block_len() * self.len()).enumerate().for_each(|(block, part)| {
+            let mut rows = part.chunks_mut(self.len());
+            dataset.visit_block(block as u64, rows.len(), |drawn| {
+                rows.next().into_iter().for_each(|row| row.copy_from_slice(&drawn[..row.len()]));
+            });
+        });
+        Ok(states)
     }
 }

@@ -1,8 +1,8 @@
 //! Reasons to distrust a sampled answer. `docs/methods.md` lists the codes.
 
 use super::Job;
-use super::chains::Summary;
 use super::moments::Moments;
+use super::visits::Summary;
 use crate::control::Control;
 use crate::propagate::Support;
 use crate::warning::Warning;
@@ -59,18 +59,13 @@ pub(super) fn chains(summary: &Summary, chains: usize, remedy: &str) -> Vec<Warn
 }
 
 /// For a chain that changes one variable at a time.
-pub fn zeros(job: &Job<'_>, remedy: &str) -> Option<Warning> {
+pub fn zeros(job: &Job<'_>, remedy: &str) -> Option<String> {
     let scope = Support::new(job.graph).split_table()?;
     let names: Vec<_> = scope.iter().map(|axis| job.model.names().name(axis.var as usize)).collect();
-    let message = format!(
+    Some(format!(
         "zeros in the table over {} leave states that no one-variable move connects, so the answer depends on the starts; try {remedy}",
         names.join(", ")
-    );
-    Some(Warning::new("zeros-split-chain", message))
-}
-
-pub fn budget(job: &Job<'_>, samples: u64, standard_errors: &[f64]) -> Option<Warning> {
-    shortfall(job.control, job.tolerance, job.samples, samples, standard_errors.iter().copied().fold(0.0, f64::max))
+    ))
 }
 
 /// Says so where a run ended short of what was asked.

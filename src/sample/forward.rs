@@ -1,20 +1,25 @@
 //! Sampling a network parents first: prior sampling, rejection and likelihood weighting.
 
 use super::plan::{Child, Plan, PlanBuilder, Scores};
-use super::{Estimate, Job, weighted};
+use super::{Job, Sampler, Tallies, weighted};
 use crate::error::Result;
 use crate::exact::Question;
 use crate::factor::{Axis, Factor, dense_axes};
 use crate::model::Model;
 use bumpalo::Bump;
 
+pub const WEIGHTING: Sampler =
+    Sampler { name: "lw", tally: likelihood_weighting, needs_network: true, keeps_gates: true, runs_on_gpu: true };
+pub const PRIOR: Sampler = Sampler { name: "prior", ..WEIGHTING };
+pub const REJECTION: Sampler = Sampler { name: "rejection", tally: rejection, ..WEIGHTING };
+
 /// Without evidence this is prior sampling.
-pub fn likelihood_weighting(job: &Job<'_>) -> Result<Estimate> {
-    weighted::estimate(job, &with_tallies(job, weighting_head(job))?, "--method importance or jt")
+fn likelihood_weighting(job: &Job<'_>) -> Result<Tallies> {
+    weighted::tally(job, &with_tallies(job, weighting_head(job))?, "--method importance or jt")
 }
 
-pub fn rejection(job: &Job<'_>) -> Result<Estimate> {
-    weighted::estimate(job, &with_tallies(job, rejection_head(job))?, "--method lw, importance or jt")
+fn rejection(job: &Job<'_>) -> Result<Tallies> {
+    weighted::tally(job, &with_tallies(job, rejection_head(job))?, "--method lw, importance or jt")
 }
 
 /// A scope, and dense entries over it.

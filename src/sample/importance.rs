@@ -6,8 +6,8 @@
 
 use super::forward::{Head, weighting_head, with_tallies};
 use super::plan::{Plan, PlanBuilder, Scores};
-use super::weighted::{self, Runner};
-use super::{Estimate, Job};
+use super::weighted::{self, Runner, Source};
+use super::{Job, Sampler, Tallies};
 use crate::control::Control;
 use crate::error::Result;
 use crate::factor::{Factor, FactorGraph};
@@ -45,7 +45,10 @@ pub struct Proposal {
     ln_total: f64,
 }
 
-pub fn importance(job: &Job<'_>) -> Result<Estimate> {
+pub const SAMPLER: Sampler =
+    Sampler { name: "importance", tally: importance, needs_network: false, keeps_gates: false, runs_on_gpu: true };
+
+fn importance(job: &Job<'_>) -> Result<Tallies> {
     Proposal::choose(job)?.run(job)
 }
 
@@ -144,7 +147,11 @@ impl Proposal {
     fn piloted(job: &Job<'_>, head: Head, max_table: Option<usize>, ln_bound: Option<f64>) -> Result<Self> {
         let (plan, control) = (with_tallies(job, head)?, job.control.share(0.04).silent());
         let samples = (PILOT_DRAWS / plan.weight()).clamp(1024, 1 << 16) as u64;
-        let moments = Runner::new(&Job { control: &control, ..*job }, &plan, Purpose::Pilot, samples).all();
+        let moments = {
+            let job = Job { control: &control, ..*job };
+            let mut runner = Runner::new(&job, &plan, Purpose::Pilot, samples);
+            runner.run(0..runner.leaves())?
+        };
         let (effective_share, ln_total) =
             (moments.effective_samples() / moments.samples as f64, plan.ln_scale + moments.ln_mean_weight());
         Ok(Self {
@@ -162,14 +169,13 @@ impl Proposal {
         self.effective_samples > 8.0
     }
 
-    pub fn run(&self, job: &Job<'_>) -> Result<Estimate> {
-        let mut estimate =
-            weighted::estimate(job, &self.plan, "a larger --max-table, or --method blocked-gibbs or jt")?;
-        estimate.statistics.ln_upper_bound = self.ln_bound;
-        estimate.statistics.proposal = Some(
+    pub fn run(&self, job: &Job<'_>) -> Result<Tallies> {
+        let mut tallies = weighted::tally(job, &self.plan, "a larger --max-table, or --method blocked-gibbs or jt")?;
+        tallies.ln_upper_bound = self.ln_bound;
+        tallies.proposal = Some(
             self.max_table
                 .map_or_else(|| "likelihood weighting".into(), |size| format!("mini-buckets of up to {size} entries")),
         );
-        Ok(estimate)
+        Ok(tallies)
     }
 }

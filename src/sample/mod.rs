@@ -9,16 +9,27 @@ mod gibbs;
 mod importance;
 mod kernel;
 mod moments;
-mod plan;
+pub mod plan;
 mod starts;
 mod sweep;
+mod tallies;
+mod visits;
 mod weighted;
 
 pub use blocked::blocked_gibbs;
 pub use dataset::Dataset;
-pub use forward::{likelihood_weighting, rejection};
 pub use gibbs::gibbs;
-pub use importance::{Proposal, importance};
+pub use importance::Proposal;
+pub use tallies::Tallies;
+#[cfg_attr(not(feature = "gpu"), allow(unused_imports))]
+pub use {
+    chains::Group,
+    kernel::{BlockWeight, QUANTUM_EXPONENT},
+    moments::Moments,
+    plan::Plan,
+    starts::Starts,
+    weighted::{LEAF, LEAST_BLOCKS, Source},
+};
 
 use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
@@ -29,6 +40,19 @@ use crate::order::{self, Problem};
 use crate::simd::SimdLevel;
 use crate::warning::Warning;
 use bumpalo::Bump;
+
+/// A sampling method, as the engine, the command line and the benchmarks see it.
+pub struct Sampler {
+    pub name: &'static str,
+    pub tally: fn(&Job<'_>) -> Result<Tallies>,
+    pub needs_network: bool,
+    /// Whether it works on noisy gates as they are, and not on their chains.
+    pub keeps_gates: bool,
+    pub runs_on_gpu: bool,
+}
+
+pub const SAMPLERS: &[Sampler] =
+    &[forward::PRIOR, forward::REJECTION, forward::WEIGHTING, importance::SAMPLER, gibbs::SAMPLER, blocked::SAMPLER];
 
 /// One query, and how to sample it.
 #[derive(Clone, Copy)]
@@ -48,6 +72,41 @@ pub struct Job<'a> {
     pub seed: u64,
     pub level: SimdLevel,
     pub control: &'a Control,
+    pub share: Share,
+    /// What runs the plan in place of the CPU kernels. Pilots and starts stay on the CPU.
+    pub accelerator: Option<&'a dyn Accelerator>,
+}
+
+/// The part of a run to do here.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Share {
+    pub index: usize,
+    pub count: usize,
+}
+
+impl Share {
+    pub const WHOLE: Self = Self { index: 0, count: 1 };
+
+    fn of(self, units: u64) -> std::ops::Range<u64> {
+        let bound = |index: usize| (u128::from(units) * index as u128 / self.count as u128) as u64;
+        bound(self.index)..bound(self.index + 1)
+    }
+}
+
+/// Another device that runs plans.
+pub trait Accelerator: Send + Sync {
+    fn name(&self) -> &str;
+    /// Whether it is only a program on the CPU.
+    fn is_software(&self) -> bool;
+    fn weighted<'a>(&'a self, job: &'a Job<'a>, plan: &'a Plan, samples: u64) -> Result<Box<dyn Source + 'a>>;
+    /// All the chains as one group.
+    fn chains<'a>(&'a self, job: &Job<'_>, plan: &Plan, chains: usize, starts: &Starts) -> Result<Box<dyn Group + 'a>>;
+}
+
+impl std::fmt::Debug for dyn Accelerator {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.name())
+    }
 }
 
 /// What a sampler found. The lists follow the [`Question`].
@@ -160,11 +219,20 @@ impl Job<'_> {
         Ok(firsts)
     }
 
-    /// The refusal for a sampler that found nothing, which the engine may sharpen into a proof.
-    fn nothing_found(&self, what: &str, remedy: &str) -> Error {
+    /// What the tallies of this whole run come to.
+    pub fn estimate(&self, tallies: Tallies) -> Result<Estimate> {
+        let mut estimate = tallies.estimate().map_err(|error| self.unless_cancelled(error))?;
+        let (samples, error) =
+            (estimate.statistics.samples, estimate.standard_errors.iter().copied().fold(0.0, f64::max));
+        estimate.warnings.extend(diagnose::shortfall(self.control, self.tolerance, self.samples, samples, error));
+        Ok(estimate)
+    }
+
+    /// A sampler that was interrupted has not failed.
+    fn unless_cancelled(&self, error: Error) -> Error {
         if self.control.is_cancelled() {
             return Error::new(ErrorKind::Cancelled, "interrupted before there was a usable sample");
         }
-        Error::new(ErrorKind::NoSample, format!("{what}; try {remedy}"))
+        error
     }
 }

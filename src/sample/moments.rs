@@ -2,6 +2,7 @@
 
 use super::kernel::{BlockWeight, QUANTUM_EXPONENT};
 use crate::stats::standard_error;
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use std::f64::consts::LN_2;
 
@@ -9,7 +10,7 @@ use std::f64::consts::LN_2;
 const FEW_BLOCKS: u64 = 16;
 const PEAKS: usize = 31;
 
-#[derive(Clone)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Moments {
     /// Weights are in units of two to this power.
     exponent: i32,

@@ -5,7 +5,7 @@ use super::importance::mini_bucket_head;
 use super::kernel::Machine;
 use super::plan::PlanBuilder;
 use super::{Job, weighted};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::graph::Lists;
 use crate::order::{LARGE, positions};
 use crate::propagate::{Partition, Search, Support};
@@ -50,10 +50,7 @@ impl Starts {
         guided.iter().take(room).for_each(|start| starts.0.push(start.iter().copied()));
         starts.search(job, wanted.min(ENOUGH));
         if starts.0.len() == 0 {
-            return Err(job.nothing_found(
-                "no state of positive probability was found for the chains to start from",
-                "--method jt, or more --time",
-            ));
+            return Err(job.unless_cancelled(Error::new(ErrorKind::NoSample, "no state of positive probability was found for the chains to start from; try --method jt, or more --time")));
         }
         Ok(starts)
     }

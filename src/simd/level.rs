@@ -17,10 +17,13 @@ pub enum SimdLevel {
     Avx2,
     /// 512-bit x86 vectors (the F, BW, DQ and VL subsets).
     Avx512,
+    /// 128-bit Arm vectors.
+    Neon,
 }
 
 impl SimdLevel {
-    const NAMED: [(&'static str, Self); 3] = [("scalar", Self::Scalar), ("avx2", Self::Avx2), ("avx512", Self::Avx512)];
+    const NAMED: [(&'static str, Self); 4] =
+        [("scalar", Self::Scalar), ("avx2", Self::Avx2), ("avx512", Self::Avx512), ("neon", Self::Neon)];
 
     /// The levels that this processor runs, slowest first.
     pub fn available() -> impl Iterator<Item = Self> {
@@ -38,17 +41,21 @@ impl SimdLevel {
             Self::Avx2 => avx2::Avx2::detect().is_some(),
             #[cfg(target_arch = "x86_64")]
             Self::Avx512 => avx512::Avx512::detect().is_some(),
+            #[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
+            Self::Neon => true,
             level => level == Self::Scalar,
         }
     }
 
     pub(crate) fn require(self) -> Result<Self> {
-        if self.is_available() { Ok(self) } else { Err(Self::missing(&self.to_string())) }
-    }
-
-    fn missing(name: &str) -> Error {
+        if self.is_available() {
+            return Ok(self);
+        }
         let names: Vec<_> = Self::available().map(|level| level.to_string()).collect();
-        Error::unsupported(format!("there is no {name} kernel for this processor; choose from {}", names.join(", ")))
+        Err(Error::unsupported(format!(
+            "there is no {self} kernel for this processor; choose from {}",
+            names.join(", ")
+        )))
     }
 
     /// Runs `kernel` at this level. Callers have refused a missing level with [`SimdLevel::require`].
@@ -58,6 +65,10 @@ impl SimdLevel {
             return simd.run(kernel);
         } else if let (Self::Avx2, Some(simd)) = (self, avx2::Avx2::detect()) {
             return simd.run(kernel);
+        }
+        #[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
+        if self == Self::Neon {
+            return kernel.run(super::neon::Neon);
         }
         kernel.run(super::scalar::Scalar)
     }
@@ -75,7 +86,6 @@ impl FromStr for SimdLevel {
     fn from_str(text: &str) -> Result<Self> {
         match Self::NAMED.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)) {
             Some(&(_, level)) => Ok(level),
-            None if text.eq_ignore_ascii_case("neon") => Err(Self::missing("neon")),
             None => Err(Error::unknown(format!("no SIMD level is named `{text}`"), text, Self::NAMED.map(|n| n.0))),
         }
     }

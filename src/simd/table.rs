@@ -33,6 +33,12 @@ impl WordTable {
         Self { chunks: chunks.into(), reach }
     }
 
+    /// With the padding.
+    #[cfg(feature = "gpu")]
+    pub fn entries(&self) -> impl Iterator<Item = u16> {
+        self.chunks.iter().flat_map(|chunk| chunk.words.0)
+    }
+
     /// The `REACH` with which to look entries up.
     pub fn reach(&self) -> usize {
         self.reach
@@ -48,6 +54,11 @@ impl PairTable {
         let packed: Box<[u32]> = pairs.into_iter().map(|(low, high)| u32::from(low) | u32::from(high) << 16).collect();
         assert!((1..=i32::MAX as usize).contains(&packed.len()), "gathers take signed 32-bit offsets");
         Self(packed)
+    }
+
+    #[cfg(feature = "gpu")]
+    pub fn pairs(&self) -> impl Iterator<Item = (u16, u16)> {
+        (0..self.0.len()).map(|index| self.get(index))
     }
 
     #[inline(always)]

@@ -45,8 +45,7 @@ impl DrawTable {
     /// `probabilities` holds rows of `card` entries that each sum to 1.
     pub fn new(mut probabilities: Vec<f64>, card: usize) -> Self {
         let rows = probabilities.len() / card;
-        let widest = probabilities.chunks(card).map(|row| row.iter().filter(|&&p| p > 0.0).count()).max().unwrap_or(1);
-        if widest == 1 && rows <= super::MOST_ROWS {
+        if widest(&probabilities, card) == 1 && rows <= super::MOST_ROWS {
             let states = probabilities.chunks(card).map(|row| row.iter().position(|&p| p > 0.0).unwrap_or(0) as u16);
             return match rows {
                 ..=WordTable::MAX_LEN => Self::Fixed(WordTable::new(&states.collect::<Vec<_>>())),
@@ -55,7 +54,7 @@ impl DrawTable {
         }
         let by_thresholds = threshold_cost(rows, card) <= GATHER_COST;
         if !by_thresholds && card <= MOST_ALIAS_STATES && rows <= super::MOST_ROWS {
-            return Self::Alias(Box::new(Alias::new(&probabilities, card, widest.next_power_of_two())));
+            return Self::Alias(Box::new(Alias::new(&probabilities, card)));
         }
         probabilities.chunks_mut(card).for_each(cumulative);
         if !by_thresholds {
@@ -67,6 +66,11 @@ impl DrawTable {
         let thresholds = (0..card - 1).map(|state| WordTable::new(&column(state))).collect();
         Self::Thresholds { thresholds, cumulative: probabilities.into() }
     }
+}
+
+/// The most possible states in a row.
+fn widest(probabilities: &[f64], card: usize) -> usize {
+    probabilities.chunks(card).map(|row| row.iter().filter(|&&p| p > 0.0).count()).max().unwrap_or(1)
 }
 
 /// Turns weights into running shares of their sum, which are exactly 1 from the last positive weight on.
@@ -85,7 +89,8 @@ pub fn pick(cumulative: &[f64], point: f64) -> u16 {
 }
 
 impl Alias {
-    fn new(probabilities: &[f64], card: usize, buckets: usize) -> Self {
+    pub fn new(probabilities: &[f64], card: usize) -> Self {
+        let buckets = widest(probabilities, card).next_power_of_two();
         let shift = buckets.trailing_zeros();
         let (mut entries, mut remainders) = (Vec::new(), Vec::new());
         let (mut short, mut tall) = (Vec::new(), Vec::new());
@@ -128,7 +133,7 @@ mod tests {
             [1.0 / 6.0; 6],
             [0.0, 0.25, 0.25, 0.25, 0.25, 0.0],
         ];
-        let alias = Alias::new(rows.as_flattened(), 6, 8);
+        let alias = Alias::new(rows.as_flattened(), 6);
         for (number, row) in rows.iter().enumerate() {
             let mut mass = [0.0; 6];
             for entry in number * 8..number * 8 + 8 {

@@ -1,0 +1,35 @@
+//! The library's errors as the package's exceptions.
+
+use pyo3::{PyErr, PyResult, import_exception};
+use sumout::ErrorKind;
+
+import_exception!(sumout._errors, SumoutError);
+import_exception!(sumout._errors, FileError);
+import_exception!(sumout._errors, InputError);
+import_exception!(sumout._errors, UnknownNameError);
+import_exception!(sumout._errors, ImpossibleEvidenceError);
+import_exception!(sumout._errors, UnsupportedError);
+import_exception!(sumout._errors, LimitError);
+
+pub fn exception(error: sumout::Error) -> PyErr {
+    let message = error.to_string();
+    match error.kind() {
+        ErrorKind::Io => FileError::new_err(message),
+        ErrorKind::Invalid => InputError::new_err(message),
+        ErrorKind::UnknownName => UnknownNameError::new_err(message),
+        ErrorKind::ImpossibleEvidence => ImpossibleEvidenceError::new_err(message),
+        ErrorKind::Unsupported | ErrorKind::Device => UnsupportedError::new_err(message),
+        ErrorKind::Limit | ErrorKind::NoSample => LimitError::new_err(message),
+        _ => SumoutError::new_err(message),
+    }
+}
+
+pub trait OrRaise<T> {
+    fn or_raise(self) -> PyResult<T>;
+}
+
+impl<T> OrRaise<T> for sumout::Result<T> {
+    fn or_raise(self) -> PyResult<T> {
+        self.map_err(exception)
+    }
+}

@@ -1,0 +1,23 @@
+//! `sumout._native`: the library's calls over plain Python values. The package's own classes wrap them.
+
+mod answer;
+mod batch;
+mod builder;
+mod errors;
+mod model;
+mod options;
+mod query;
+mod running;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        answer::merge,
+        builder::{Builder, GaussianBuilder},
+        model::Model,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,235 @@
+//! A model of either kind, and the engine that it last used.
+
+use crate::answer::{self, Fields};
+use crate::batch::Batch;
+use crate::errors::{OrRaise, UnsupportedError};
+use crate::options::{OF_METHOD, OF_TUNER, Options, whole};
+use crate::query::{Cases, Column, query};
+use crate::running::{run, run_here};
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use std::path::PathBuf;
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::Duration;
+use sumout::{AnyModel, Control, Engine, GaussianNetwork, Heuristic, Structure, Tuner};
+
+/// With no more variables than this, and log2 of the entries in its tree, an exact query takes a few milliseconds.
+const SMALL: (usize, f64) = (2000, 20.0);
+
+pub enum Kind {
+    Discrete(sumout::Model),
+    Gaussian(GaussianNetwork),
+}
+
+impl Kind {
+    pub fn discrete(&self, what: &str) -> PyResult<&sumout::Model> {
+        match self {
+            Self::Discrete(model) => Ok(model),
+            Self::Gaussian(_) => Err(UnsupportedError::new_err(format!(
+                "{what} needs a discrete model, and this is a linear-Gaussian network; use `query` with a dict"
+            ))),
+        }
+    }
+}
+
+#[pyclass(frozen, module = "sumout._native")]
+pub struct Model {
+    pub kind: Kind,
+    engine: Mutex<Option<(Options, Engine)>>,
+    is_small: OnceLock<bool>,
+    structure: OnceLock<Structure>,
+}
+
+impl Model {
+    pub fn new(kind: Kind) -> Self {
+        Self { kind, engine: Mutex::new(None), is_small: OnceLock::new(), structure: OnceLock::new() }
+    }
+
+    fn of_any(model: AnyModel) -> PyResult<Self> {
+        match model {
+            AnyModel::Discrete(model) => Ok(Self::new(Kind::Discrete(model))),
+            AnyModel::Gaussian(network) => Ok(Self::new(Kind::Gaussian(network))),
+            _ => Err(UnsupportedError::new_err("the Python package does not take this kind of model")),
+        }
+    }
+
+    /// Runs `work` on an engine for `options`, which is the last one if they are the same.
+    fn with_engine<T: Send>(
+        &self,
+        py: Python<'_>,
+        model: &sumout::Model,
+        options: &Options,
+        may_be_quick: bool,
+        work: impl FnOnce(&Engine) -> sumout::Result<T> + Send,
+    ) -> PyResult<T> {
+        let last = || self.engine.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = last().as_ref().filter(|(own, _)| own.serves(options)).map(|(_, engine)| engine.clone());
+        let is_new = kept.is_none();
+        let work = |control: Control| {
+            let engine = kept.map_or_else(|| Engine::new(model, options.method(Some(model))?), Ok)?;
+            let found = work(&engine.with_control(control))?;
+            if options.is_plain() && self.is_small.get().is_none() {
+                let greedy = Tuner::new().heuristic(Heuristic::MinFill).time(Duration::from_millis(50));
+                let is_small =
+                    model.variables().len() <= SMALL.0 && greedy.tune(model).log2_total_table_size() <= SMALL.1;
+                _ = self.is_small.set(is_small);
+            }
+            Ok((found, engine))
+        };
+        let is_quick = may_be_quick && options.is_plain() && self.is_small.get() == Some(&true);
+        let (found, engine) = if is_quick { run_here(py, work) } else { run(py, options.threads, work) }?;
+        // An interrupted call keeps nothing, since its search for an order was cut short.
+        if is_new {
+            *last() = Some((options.clone(), engine));
+        }
+        Ok(found)
+    }
+
+    fn structure(&self) -> &Structure {
+        self.structure.get_or_init(|| match &self.kind {
+            Kind::Discrete(model) => model.structure(),
+            Kind::Gaussian(network) => network.structure(),
+        })
+    }
+}
+
+type Assignment = (Vec<(String, String)>, f64, bool);
+type Answers<'py> = (Bound<'py, PyArray1<f64>>, Vec<(usize, String, String)>);
+
+#[pymethods]
+impl Model {
+    #[staticmethod]
+    fn load(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
+        Self::of_any(run(py, None, |_| AnyModel::load(path))?)
+    }
+
+    #[staticmethod]
+    fn from_bytes(py: Python<'_>, data: &[u8], file_name: &str) -> PyResult<Self> {
+        Self::of_any(run(py, None, |_| AnyModel::from_bytes(data, file_name))?)
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<Vec<(String, String)>> {
+        run(py, None, |_| match &self.kind {
+            Kind::Discrete(model) => sumout::save(model, path).map(|found| answer::warnings(&found)),
+            Kind::Gaussian(network) => network.save(path).map(|()| Vec::new()),
+        })
+    }
+
+    fn to_json(&self, py: Python<'_>) -> String {
+        py.detach(|| match &self.kind {
+            Kind::Discrete(model) => model.to_json(),
+            Kind::Gaussian(network) => network.to_json(),
+        })
+    }
+
+    /// Its name, its kind and its variables.
+    fn describe(&self) -> (&str, &str, Vec<&str>) {
+        match &self.kind {
+            Kind::Discrete(model) => {
+                (model.name(), if model.is_network() { "network" } else { "field" }, model.variables().collect())
+            }
+            Kind::Gaussian(network) => (network.name(), "gaussian", network.variables().collect()),
+        }
+    }
+
+    fn states(&self, variable: &str) -> PyResult<Vec<&str>> {
+        self.kind.discrete("a list of states")?.states(variable).or_raise()
+    }
+
+    fn parents(&self, variable: &str) -> PyResult<Vec<&str>> {
+        self.structure().parents(variable).or_raise()
+    }
+
+    fn markov_blanket(&self, variable: &str) -> PyResult<Vec<&str>> {
+        self.structure().markov_blanket(variable).or_raise()
+    }
+
+    fn is_separated(&self, py: Python<'_>, x: Vec<String>, y: Vec<String>, given: Vec<String>) -> PyResult<bool> {
+        let [x, y, given] = [&x, &y, &given].map(|names| Vec::from_iter(names.iter().map(String::as_str)));
+        let structure = self.structure();
+        py.detach(|| structure.is_separated(&x, &y, &given)).or_raise()
+    }
+
+    fn query<'py>(
+        &self,
+        evidence: &Bound<'py, PyAny>,
+        targets: Vec<String>,
+        joint: bool,
+        options: &Bound<'py, PyDict>,
+    ) -> PyResult<Fields<'py>> {
+        let (py, query, options) =
+            (evidence.py(), query(&self.kind, evidence, targets)?, Options::new(options, OF_METHOD)?);
+        match &self.kind {
+            Kind::Discrete(model) => {
+                let ask = if joint { Engine::joint } else { Engine::marginals };
+                answer::discrete(
+                    py,
+                    model,
+                    &self.with_engine(py, model, &options, !joint, |engine| ask(engine, &query))?,
+                )
+            }
+            Kind::Gaussian(network) => {
+                let ask = if joint { GaussianNetwork::joint } else { GaussianNetwork::marginals };
+                let work = |control| ask(network, &query, &options.method(None)?.control(control));
+                answer::gaussian(py, &run(py, options.threads, work)?)
+            }
+        }
+    }
+
+    fn mpe(
+        &self,
+        evidence: &Bound<'_, PyAny>,
+        targets: Vec<String>,
+        options: &Bound<'_, PyDict>,
+    ) -> PyResult<Assignment> {
+        let (model, is_whole) = (self.kind.discrete("a most probable explanation")?, targets.is_empty());
+        let (query, options) = (query(&self.kind, evidence, targets)?, Options::new(options, OF_METHOD)?);
+        let found = self.with_engine(evidence.py(), model, &options, is_whole, |engine| engine.mpe(&query))?;
+        let assignment = found.assignment().map(|(name, state)| (name.into(), state.into()));
+        Ok((assignment.collect(), found.ln_value(), found.is_exact()))
+    }
+
+    fn shard(
+        &self,
+        evidence: &Bound<'_, PyAny>,
+        targets: Vec<String>,
+        number: usize,
+        count: usize,
+        options: &Bound<'_, PyDict>,
+    ) -> PyResult<String> {
+        let model = self.kind.discrete("a run in shards")?;
+        let (query, options) = (query(&self.kind, evidence, targets)?, Options::new(options, OF_METHOD)?);
+        let work = |engine: &Engine| Ok(engine.shard(&query, number, count)?.to_json());
+        self.with_engine(evidence.py(), model, &options, false, work)
+    }
+
+    fn batch<'py>(
+        &self,
+        columns: Vec<Column<'py>>,
+        rows: usize,
+        variables: Vec<String>,
+        is_targeted: bool,
+        options: &Bound<'py, PyDict>,
+    ) -> PyResult<Answers<'py>> {
+        let base = variables.iter().filter(|_| is_targeted).fold(sumout::Query::new(), sumout::Query::target);
+        let (py, options) = (options.py(), Options::new(options, OF_METHOD)?);
+        let batch = Batch { kind: &self.kind, cases: Cases::new(columns), rows, variables, base, options };
+        let matrix = run(py, batch.options.threads, |control| batch.answer(control))?;
+        Ok((matrix.numbers.into_pyarray(py), matrix.remarks))
+    }
+
+    fn sample<'py>(&self, samples: &Bound<'py, PyAny>, seed: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        let (py, samples, seed) = (samples.py(), whole("samples", samples)? as usize, whole("seed", seed)?);
+        Ok(match &self.kind {
+            Kind::Discrete(model) => run(py, None, |_| model.sample(samples, seed))?.into_pyarray(py).into_any(),
+            Kind::Gaussian(network) => run(py, None, |_| network.sample(samples, seed))?.into_pyarray(py).into_any(),
+        })
+    }
+
+    /// The order as JSON.
+    fn tune(&self, options: &Bound<'_, PyDict>) -> PyResult<String> {
+        let (py, model, options) = (options.py(), self.kind.discrete("an order")?, Options::new(options, OF_TUNER)?);
+        run(py, options.threads, |control| Ok(options.tuner(control)?.tune(model).to_json()))
+    }
+}

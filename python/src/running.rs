@@ -1,0 +1,76 @@
+//! Running Rust work without the GIL, so that Ctrl-C stops it and no panic crosses into Python.
+
+use crate::errors::{InputError, LimitError, OrRaise, SumoutError};
+use pyo3::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Duration;
+use sumout::Control;
+
+const SIGNAL_PERIOD: Duration = Duration::from_millis(20);
+const MOST_THREADS: usize = 1024;
+
+/// Runs `work` on `threads` threads, or on all, while this one watches for signals.
+pub fn run<T: Send>(
+    py: Python<'_>,
+    threads: Option<usize>,
+    work: impl FnOnce(Control) -> sumout::Result<T> + Send,
+) -> PyResult<T> {
+    let (pool, control) = (pool(threads)?, Control::new());
+    py.detach(|| {
+        let (sender, outcome) = mpsc::channel();
+        pool.in_place_scope(|scope| {
+            let handle = control.clone();
+            scope.spawn(move |_| _ = sender.send(guarded(|| work(handle))));
+            loop {
+                match outcome.recv_timeout(SIGNAL_PERIOD) {
+                    Err(RecvTimeoutError::Timeout) => {
+                        Python::attach(|py| py.check_signals()).inspect_err(|_| control.cancel())?;
+                    }
+                    received => return received.map_err(|cause| SumoutError::new_err(cause.to_string()))?,
+                }
+            }
+        })
+    })
+}
+
+/// For work of a few milliseconds at most, which waking another thread would slow down.
+pub fn run_here<T: Send>(py: Python<'_>, work: impl FnOnce(Control) -> sumout::Result<T> + Send) -> PyResult<T> {
+    // Work on this thread may call on rayon's global pool, whose threads a forked child does not have.
+    static FIRST_PROCESS: OnceLock<u32> = OnceLock::new();
+    let process = std::process::id();
+    if *FIRST_PROCESS.get_or_init(|| process) == process {
+        py.detach(|| guarded(|| work(Control::new())))
+    } else {
+        run(py, None, work)
+    }
+}
+
+fn guarded<T>(work: impl FnOnce() -> sumout::Result<T>) -> PyResult<T> {
+    let fault =
+        |_| SumoutError::new_err("this is a fault in sumout; please report it, with the lines on standard error");
+    catch_unwind(AssertUnwindSafe(work)).map_err(fault)?.or_raise()
+}
+
+fn pool(threads: Option<usize>) -> PyResult<Arc<ThreadPool>> {
+    static SHARED: Mutex<Option<(u32, Arc<ThreadPool>)>> = Mutex::new(None);
+    let start = |threads: usize| {
+        let pool = ThreadPoolBuilder::new().num_threads(threads).build();
+        pool.map(Arc::new).map_err(|cause| LimitError::new_err(format!("cannot start threads: {cause}; ask for fewer")))
+    };
+    match threads {
+        Some(threads @ 1..=MOST_THREADS) => start(threads),
+        Some(_) => Err(InputError::new_err(format!("`threads` must be from 1 to the limit of {MOST_THREADS}"))),
+        None => match &mut *SHARED.lock().unwrap_or_else(PoisonError::into_inner) {
+            Some((process, pool)) if *process == std::process::id() => Ok(pool.clone()),
+            shared => {
+                let pool = start(0)?;
+                // After a fork, the old pool has no threads to wind up.
+                std::mem::forget(shared.replace((std::process::id(), pool.clone())));
+                Ok(pool)
+            }
+        },
+    }
+}

@@ -1,0 +1,54 @@
+"""Fast inference for Bayesian networks and Markov random fields.
+
+>>> import sumout
+>>> answer = sumout.load("asia").query(evidence={"smoke": "yes"})
+>>> round(answer.marginals["lung"]["yes"], 6)
+0.1
+"""
+
+from . import distributed
+from ._builders import GaussianBuilder, ModelBuilder
+from ._errors import (
+    FileError,
+    ImpossibleEvidenceError,
+    InputError,
+    LimitError,
+    SumoutError,
+    SumoutWarning,
+    UnknownNameError,
+    UnsupportedError,
+)
+from ._model import Model, load
+from ._native import VERSION as _VERSION
+from ._options import Options, TuningOptions
+from ._peers import from_pgmpy, from_pyagrum
+from ._results import Answer, Explanation, Order
+
+__version__: str = _VERSION
+__all__ = [
+    "Answer",
+    "Explanation",
+    "FileError",
+    "GaussianBuilder",
+    "ImpossibleEvidenceError",
+    "InputError",
+    "LimitError",
+    "Model",
+    "ModelBuilder",
+    "Options",
+    "Order",
+    "SumoutError",
+    "SumoutWarning",
+    "TuningOptions",
+    "UnknownNameError",
+    "UnsupportedError",
+    "distributed",
+    "from_pgmpy",
+    "from_pyagrum",
+    "load",
+]
+
+# Pickles and tracebacks then name the public module, which leaves the private ones free to move.
+for _name in __all__:
+    if isinstance(globals()[_name], type):
+        globals()[_name].__module__ = __name__

@@ -1,0 +1,94 @@
+"""Building models in code."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _names, _native
+from ._errors import InputError
+from ._model import Model
+from ._names import Name, Names
+
+
+class ModelBuilder:
+    """Builds a discrete model: declare the variables, add the tables, then call `build`. Calls can be chained.
+
+    A table has an axis for each of its variables in the order named, with a child's last. It may also be flat, or hold
+    one row for each combination of the parents, the last of them changing fastest.
+    """
+
+    def __init__(self, name: str = "model", *, field: bool = False) -> None:
+        """Starts a Bayesian network, or with `field=True` a Markov random field."""
+        self._native = _native.Builder(name, field)
+        self._cards: dict[str, int] = {}
+
+    def _flat(self, scope: Sequence[str], table: ArrayLike) -> NDArray[np.float64]:
+        try:
+            values = np.asarray(table, dtype=np.float64)
+        except (TypeError, ValueError) as cause:
+            raise TypeError(f"the table over {scope} must be an array of numbers: {cause}") from cause
+        if values.ndim > 1 and scope and all(name in self._cards for name in scope):
+            shape = tuple(self._cards[name] for name in scope)
+            if values.shape not in (shape, (math.prod(shape[:-1]), shape[-1])):
+                raise InputError(
+                    f"the table over {scope} has the shape {values.shape}; give it {shape}, with `{scope[-1]}` last"
+                )
+        return values.ravel()
+
+    def variable(self, name: Name, states: Iterable[Name]) -> Self:
+        """Declares a variable and the names of its states."""
+        name = _names.name(name)
+        if isinstance(states, str) or not isinstance(states, Iterable):
+            raise TypeError(f"the states of `{name}` must be a list of names, and are {states!r:.60}")
+        listed = _names.names(states, "`states`")
+        self._native.variable(name, listed)
+        self._cards[name] = len(listed)
+        return self
+
+    def conditional(self, child: Name, parents: Names, probabilities: ArrayLike) -> Self:
+        """Gives a variable of a network its distribution for each combination of its parents."""
+        child, given = _names.name(child), _names.names(parents, "`parents`")
+        self._native.conditional(child, given, self._flat([*given, child], probabilities))
+        return self
+
+    def factor(self, scope: Names, weights: ArrayLike) -> Self:
+        """Adds a table of weights to a field."""
+        variables = _names.names(scope, "`scope`")
+        self._native.factor(variables, self._flat(variables, weights))
+        return self
+
+    def logistic(self, child: Name, parents: Names, bias: float, weights: Sequence[float]) -> Self:
+        """P(`child` in its second state) = sigmoid(`bias` + the sum of each weight times its parent's position)."""
+        self._native.logistic(_names.name(child), _names.names(parents, "`parents`"), bias, weights)
+        return self
+
+    def noisy_or(self, child: Name, parents: Names, leak: float, strengths: Sequence[float]) -> Self:
+        """Each parent that is on turns `child` on with its strength, and so does `leak`. The second state is on."""
+        self._native.noisy_or(_names.name(child), _names.names(parents, "`parents`"), leak, strengths)
+        return self
+
+    def build(self) -> Model:
+        """Checks and finishes the model. The builder cannot be used again."""
+        return Model(self._native.build())
+
+
+class GaussianBuilder:
+    """Builds a linear-Gaussian network. Variables may come in any order."""
+
+    def __init__(self, name: str = "model") -> None:
+        self._native = _native.GaussianBuilder(name)
+
+    def variable(self, name: Name, intercept: float, parents: Mapping[Any, float], variance: float) -> Self:
+        """Declares `name` = `intercept` + the sum of each parent times its weight + noise of this `variance`."""
+        if not isinstance(parents, Mapping):
+            raise TypeError(f"the parents of `{name}` must be a dict of weights, and are {parents!r:.60}")
+        weights = [(_names.name(parent), weight) for parent, weight in parents.items()]
+        self._native.variable(_names.name(name), intercept, weights, variance)
+        return self
+
+    def build(self) -> Model:
+        """Checks and finishes the network. The builder cannot be used again."""
+        return Model(self._native.build())

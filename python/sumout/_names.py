@@ -1,0 +1,41 @@
+"""Python's values as the names of variables and states."""
+
+import numbers
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Name: TypeAlias = str | int
+Names: TypeAlias = Name | Iterable[Name] | None
+Path: TypeAlias = str | os.PathLike[str]
+Evidence: TypeAlias = Mapping[Any, Any] | Path | None
+
+
+def name(value: object, role: str = "a name") -> str:
+    """Numbers and booleans stand for the names that spell them, and never for positions."""
+    if isinstance(value, str | numbers.Real | np.bool_):
+        return str(value)
+    raise TypeError(f"{role} must be a string or a number, and is {value!r:.60}")
+
+
+def names(values: Names, role: str) -> list[str]:
+    if values is None:
+        return []
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        return [name(values, role)]
+    return [name(value, f"each of {role}") for value in values]
+
+
+def evidence(given: Evidence) -> dict[str, Any] | Path:
+    if given is None:
+        return {}
+    if hasattr(given, "items"):
+        return {
+            variable if type(variable) is str else name(variable, "a variable in `evidence`"): (
+                value if type(value) is str or np.ndim(value) == 1 else name(value, f"the state of `{variable}`")
+            )
+            for variable, value in given.items()
+        }
+    return given

@@ -1,0 +1,62 @@
+"""The keyword options that several calls share. `None` stands for the default."""
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+from ._names import Path
+from ._results import Order
+
+
+class Options(TypedDict, total=False):
+    """How to answer. Each is the command line's flag of the same name, and a method ignores those it has no use for.
+
+    Attributes:
+        method: `auto` (the default), `jt`, `ve`, `enum`, `lw`, `importance`, `gibbs`, `blocked-gibbs`, `rejection`,
+            `prior`, `lbp`, `gaussian`, or `icm` for `mpe`.
+        samples: Over all threads and chains; a million where no other limit is given.
+        time: A limit in seconds.
+        tolerance: Sample until no standard error is above this.
+        chains: The number of Markov chains.
+        max_table: The most entries in a table that a sampler builds.
+        seed: One seed and sample count give the same bits on any number of threads; 0 by default.
+        threads: All cores by default.
+        simd: The instruction set; the best by default.
+        device: `cpu`, or `gpu` in a build with that feature.
+        memory: A cap in bytes on exact inference.
+        heuristic: Order the elimination by this rule alone, such as `min-fill`.
+        order: Eliminate in this order.
+    """
+
+    method: str | None
+    samples: int | None
+    time: float | None
+    tolerance: float | None
+    chains: int | None
+    max_table: int | None
+    seed: int | None
+    threads: int | None
+    simd: str | None
+    device: str | None
+    memory: int | None
+    heuristic: str | None
+    order: Order | Sequence[str] | Path | None
+
+
+class TuningOptions(TypedDict, total=False):
+    """How to search for an elimination order.
+
+    Attributes:
+        objective: `size`, the total of the tables, which is the default; or `width`.
+        time: A limit in seconds; five where no limit is given.
+        steps: A limit that makes the search repeatable. A core takes ten or twenty million a second.
+        heuristic: Run this rule once in place of the search.
+        seed: 0 by default.
+        threads: All cores by default.
+    """
+
+    objective: str | None
+    time: float | None
+    steps: int | None
+    heuristic: str | None
+    seed: int | None
+    threads: int | None

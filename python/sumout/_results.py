@@ -1,0 +1,146 @@
+"""What queries and searches return."""
+
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product
+from pathlib import Path as FilePath
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._display import Table, number
+from ._errors import FileError, SumoutWarning
+from ._names import Path
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Answer:
+    """Posteriors, and how far to trust them.
+
+    Attributes:
+        method: The method that ran; never `auto`.
+        exact: Whether the answer is right but for rounding.
+        marginals: `marginals[variable][state]`. A Gaussian variable has `mean` and `variance` in place of states.
+        ln_evidence: ln P(evidence), or for a field the log of the weight that agrees with it. Gibbs gives `None`.
+        standard_errors: Shaped as `marginals`, if those were sampled.
+        joint: With `joint=True`, the targets' table, with an axis for each in the order of `marginals`.
+        joint_standard_errors: Shaped as `joint`, if that was sampled.
+        covariance: With `joint=True` on a Gaussian network, the targets' covariance matrix.
+        warnings: Reasons to distrust the answer, which were also issued as Python warnings.
+    """
+
+    method: str
+    exact: bool
+    marginals: dict[str, dict[str, float]]
+    ln_evidence: float | None
+    standard_errors: dict[str, dict[str, float]] | None
+    joint: NDArray[np.float64] | None
+    joint_standard_errors: NDArray[np.float64] | None
+    covariance: NDArray[np.float64] | None
+    warnings: list[SumoutWarning]
+    _diagnostics: str
+    _is_gaussian: bool
+
+    @cached_property
+    def diagnostics(self) -> dict[str, Any]:
+        """How the answer was reached, under the keys of the command line's JSON."""
+        return dict(json.loads(self._diagnostics))
+
+    def _table(self) -> Table:
+        notes = [f"method {self.method} ({'exact' if self.exact else 'approximate'})"]
+        notes[0] += "" if self.ln_evidence is None else f", ln evidence {self.ln_evidence:.6f}"
+        notes += [f"warning: {doubt}" for doubt in self.warnings]
+        if self.joint is not None:
+            tables = [table for table in (self.joint, self.joint_standard_errors) if table is not None]
+            cells = zip(product(*self.marginals.values()), *(table.flat for table in tables), strict=True)
+            rows = ([*states, *map(number, values)] for states, *values in cells)
+            return Table(
+                [*self.marginals, *["probability", "standard error"][: len(tables)]], rows, self.joint.size, notes
+            )
+        columns = [column for column in (self.marginals, self.standard_errors) if column is not None]
+        rows = (
+            [variable, state, *(number(column[variable][state]) for column in columns)]
+            for variable, states in self.marginals.items()
+            for state in states
+        )
+        labels = ["moment", "value"] if self._is_gaussian else ["state", "probability"]
+        header = ["variable", *labels, "standard error"][: 2 + len(columns)]
+        return Table(header, rows, sum(map(len, self.marginals.values())), notes)
+
+    def __repr__(self) -> str:
+        return self._table().text()
+
+    def _repr_html_(self) -> str:
+        return self._table().html()
+
+
+def answer_of(fields: dict[str, Any]) -> Answer:
+    answer = Answer(**fields)
+    answer.warnings = [SumoutWarning(*doubt) for doubt in fields["warnings"]]
+    if answer.joint is not None:
+        answer.joint = answer.joint.reshape([len(states) for states in answer.marginals.values()])
+        if answer.joint_standard_errors is not None:
+            answer.joint_standard_errors = answer.joint_standard_errors.reshape(answer.joint.shape)
+    if answer.covariance is not None:
+        answer.covariance = answer.covariance.reshape(len(answer.marginals), len(answer.marginals))
+    return answer
+
+
+@dataclass(repr=False, kw_only=True)
+class Explanation:
+    """A most probable assignment.
+
+    Attributes:
+        assignment: The state of each target.
+        ln_value: The log of the product of all tables there and at the evidence, summed over other variables.
+        exact: Whether it is proved that no assignment is better.
+    """
+
+    assignment: dict[str, str]
+    ln_value: float
+    exact: bool
+
+    def _table(self) -> Table:
+        note = f"ln value {self.ln_value:.6f} ({'exact' if self.exact else 'a local best'})"
+        return Table(["variable", "state"], self.assignment.items(), len(self.assignment), [note])
+
+    def __repr__(self) -> str:
+        return self._table().text()
+
+    def _repr_html_(self) -> str:
+        return self._table().html()
+
+
+@dataclass(kw_only=True)
+class Order:
+    """An elimination order, to pass as `order=`.
+
+    Attributes:
+        variables: First eliminated first.
+        width: The variables in the largest clique, less one.
+        log2_total_table_size: The log of the table entries in all maximal cliques.
+        width_lower_bound: No order of this model is narrower.
+        optimal: Whether the order is proved to be the best for its objective.
+    """
+
+    variables: list[str] = field(repr=False)
+    width: int
+    log2_total_table_size: float
+    width_lower_bound: int
+    optimal: bool
+    _document: dict[str, Any] = field(repr=False, compare=False)
+
+    def save(self, path: Path) -> None:
+        """Writes the JSON that `order=` and the command line's `--order` read."""
+        try:
+            FilePath(path).write_text(json.dumps({**self._document, "order": self.variables}) + "\n")
+        except OSError as cause:
+            raise FileError(f"cannot write {path}: {cause.strerror}") from cause
+
+
+def order_of(text: str) -> Order:
+    document = json.loads(text)
+    figures = {key: document[key] for key in ("width", "log2_total_table_size", "width_lower_bound", "optimal")}
+    return Order(variables=document.pop("order"), _document=document, **figures)

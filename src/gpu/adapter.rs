@@ -1,0 +1,188 @@
+//! The adapter, its compiled shaders, and its failures.
+
+use super::INVOCATIONS;
+use super::program::{NEVER, NOWHERE, Operation, Program};
+use crate::error::{Error, ErrorKind, Result};
+use crate::sample::QUANTUM_EXPONENT;
+use rustc_hash::FxHashMap;
+use std::fmt::Display;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
+use wgpu::{Buffer, BufferUsages, ComputePipeline, DeviceType, Features};
+
+/// What follows a workgroup's cells, in this order.
+pub const FIGURES: [&str; 6] = ["ALL_QUANTA", "SUM", "SQUARES", "POSITIVE", "LARGEST", "EXPONENT"];
+/// Sums of weights are integers in units of one over this. The squares of 1,024 weights below 2 then fit 32 bits.
+pub const FIXED: f64 = (1 << 19) as f64;
+const STORAGE_BUFFERS: u32 = 6;
+
+const NARROW: &str = "alias Stored = vec2u;
+fn pack(lanes: vec4u) -> Stored { return lanes.xz | (lanes.yw << vec2(8u)); }
+fn unpack(stored: Stored) -> vec4u { return (stored.xxyy >> vec4(0u, 8u, 0u, 8u)) & vec4(0x00ff00ffu); }";
+const WIDE: &str = "alias Stored = vec4u;
+fn pack(lanes: vec4u) -> Stored { return lanes; }
+fn unpack(stored: Stored) -> vec4u { return stored; }";
+const WITH_SUBGROUPS: &str = "fn pooled(own: u32) -> u32 { return subgroupAdd(own); }
+@compute @workgroup_size(INVOCATIONS)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) member: u32) {
+    walk(group.x, member, subgroupBroadcastFirst(member) == member);
+}";
+const WITHOUT_SUBGROUPS: &str = "fn pooled(own: u32) -> u32 { return own; }
+@compute @workgroup_size(INVOCATIONS)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) member: u32) {
+    walk(group.x, member, true);
+}";
+
+pub struct Gpu {
+    pub(super) name: String,
+    pub(super) is_software: bool,
+    pub(super) device: wgpu::Device,
+    pub(super) queue: wgpu::Queue,
+    /// The most bytes in one buffer, and the most that a buffer takes merely to run more at once.
+    pub(super) most_bytes: usize,
+    pub(super) ample_bytes: usize,
+    /// By whether states are wide, and by the operations.
+    walkers: Mutex<FxHashMap<(bool, u32), ComputePipeline>>,
+    merger: OnceLock<ComputePipeline>,
+    /// The first error that the device reported, after which it is not used.
+    failure: Arc<OnceLock<String>>,
+}
+
+fn failed(cause: impl Display) -> Error {
+    Error::new(ErrorKind::Device, format!("the GPU failed: {cause}; try again, or use --device cpu"))
+}
+
+impl Gpu {
+    /// The best adapter, opened once for the process, and again after a failure.
+    pub fn shared() -> Result<Arc<Self>> {
+        static OPEN: Mutex<Option<Arc<Gpu>>> = Mutex::new(None);
+        let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
+        let working = open.take().filter(|gpu| gpu.failure.get().is_none());
+        Ok(open.insert(working.map_or_else(|| Self::open(Features::SUBGROUP).map(Arc::new), Ok)?).clone())
+    }
+
+    /// Takes those of `features` that the adapter has.
+    pub(super) fn open(features: Features) -> Result<Self> {
+        let mut settings = wgpu::InstanceDescriptor::new_without_display_handle();
+        settings.flags = wgpu::InstanceFlags::empty();
+        let instance = wgpu::Instance::new(settings.with_env());
+        let options = wgpu::RequestAdapterOptions {
+            power_preference: wgpu::PowerPreference::HighPerformance,
+            ..Default::default()
+        };
+        let adapter = pollster::block_on(instance.request_adapter(&options)).map_err(|_| {
+            Error::new(
+                ErrorKind::Device,
+                "no GPU adapter was found; install a Vulkan, Metal or DirectX 12 driver, or use --device cpu",
+            )
+        })?;
+        let (info, limits) = (adapter.get_info(), adapter.limits());
+        if limits.max_storage_buffers_per_shader_stage < STORAGE_BUFFERS
+            || limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x)
+                < INVOCATIONS as u32
+        {
+            return Err(failed(format!("{} has too few buffers or too small a workgroup", info.name)));
+        }
+        // A shader's index has 32 bits.
+        let most_bytes = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(1 << 31) as usize;
+        let wanted = wgpu::DeviceDescriptor {
+            required_features: adapter.features() & features,
+            required_limits: limits,
+            ..Default::default()
+        };
+        let (device, queue) = pollster::block_on(adapter.request_device(&wanted)).map_err(failed)?;
+        let failure = Arc::new(OnceLock::new());
+        let (on_error, on_loss) = (failure.clone(), failure.clone());
+        device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| _ = on_error.set(error.to_string())));
+        device.set_device_lost_callback(move |why, _| _ = on_loss.set(format!("the device was lost ({why:?})")));
+        Ok(Self {
+            is_software: info.device_type == DeviceType::Cpu,
+            ample_bytes: most_bytes.min(if info.device_type == DeviceType::DiscreteGpu { 1 << 30 } else { 1 << 27 }),
+            name: info.name,
+            device,
+            queue,
+            most_bytes,
+            walkers: Default::default(),
+            merger: OnceLock::new(),
+            failure,
+        })
+    }
+
+    fn compile(&self, parts: &[&str]) -> ComputePipeline {
+        let numbers = [("INVOCATIONS", INVOCATIONS as u32), ("NOWHERE", NOWHERE), ("FIGURES", FIGURES.len() as u32)];
+        let named = FIGURES.into_iter().zip(0..).chain(numbers);
+        let mut source: String = named.map(|(name, value)| format!("const {name} = {value}u;\n")).collect();
+        source += &format!(
+            "const NEVER = {NEVER:e}f;\nconst FIXED = {FIXED}f;\nconst QUANTA = {}f;\n",
+            1 << QUANTUM_EXPONENT
+        );
+        let source = wgpu::ShaderSource::Wgsl((source + &parts.join("\n")).into());
+        self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: None,
+            layout: None,
+            module: &self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+            entry_point: None,
+            compilation_options: Default::default(),
+            cache: None,
+        })
+    }
+
+    pub(super) fn walker(&self, &Program { is_wide, operations, .. }: &Program) -> ComputePipeline {
+        let entry =
+            if self.device.features().contains(Features::SUBGROUP) { WITH_SUBGROUPS } else { WITHOUT_SUBGROUPS };
+        let constants = Operation::ALL.map(|operation| {
+            let (name, number) = (format!("{operation:?}").to_uppercase(), operation as u32);
+            format!("const {name} = {number}u;\nconst HAS_{name} = {};\n", operations >> number & 1 == 1)
+        });
+        let parts = [&*constants.concat(), if is_wide { WIDE } else { NARROW }, entry, include_str!("plan.wgsl")];
+        let mut walkers = self.walkers.lock().unwrap_or_else(PoisonError::into_inner);
+        walkers.entry((is_wide, operations)).or_insert_with(|| self.compile(&parts)).clone()
+    }
+
+    pub(super) fn merger(&self) -> &ComputePipeline {
+        self.merger.get_or_init(|| self.compile(&[include_str!("merge.wgsl")]))
+    }
+
+    /// A buffer of zeros.
+    pub(super) fn buffer(&self, bytes: usize, usage: BufferUsages) -> Result<Buffer> {
+        if bytes > self.most_bytes {
+            return Err(Error::limit(format!(
+                "this needs a buffer of {bytes} bytes, past the limit of {} on {}; use fewer --chains, or --device cpu",
+                self.most_bytes, self.name
+            )));
+        }
+        let (size, usage) = (bytes.max(16) as u64, usage | BufferUsages::COPY_DST);
+        let buffer =
+            self.device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
+        self.check().map(|()| buffer)
+    }
+
+    pub(super) fn submit(&self, record: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<()> {
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        record(&mut encoder);
+        let commands = encoder.finish();
+        self.check()?;
+        self.queue.submit([commands]);
+        self.check()
+    }
+
+    /// Waits for all work so far, and returns the first `words` of a buffer made for reading.
+    pub(super) fn read(&self, buffer: &Buffer, words: usize) -> Result<Vec<u32>> {
+        let ((mapped, outcome), span) = (mpsc::channel(), ..4 * words as u64);
+        buffer.map_async(wgpu::MapMode::Read, span, move |result| _ = mapped.send(result));
+        let waited = self.device.poll(wgpu::PollType::wait_indefinitely());
+        self.check()?;
+        waited.map_err(failed)?;
+        outcome.recv().map_err(failed)?.map_err(failed)?;
+        let words = bytemuck::cast_slice(&buffer.get_mapped_range(span).map_err(failed)?).to_vec();
+        buffer.unmap();
+        Ok(words)
+    }
+
+    pub(super) fn fail(&self, cause: &str) -> Error {
+        failed(self.failure.get_or_init(|| cause.into()))
+    }
+
+    fn check(&self) -> Result<()> {
+        self.failure.get().map_or(Ok(()), |cause| Err(failed(cause)))
+    }
+}

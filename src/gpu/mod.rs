@@ -1,0 +1,36 @@
+//! Runs sampling plans in a compute shader. States stay on the device, and only sums come back.
+
+mod adapter;
+mod chains;
+mod machine;
+mod program;
+#[cfg(test)]
+mod tests;
+mod weighted;
+
+pub use adapter::Gpu;
+
+use crate::error::Result;
+use crate::sample::{Accelerator, Group, Job, Plan, Source, Starts};
+
+const INVOCATIONS: usize = 128;
+/// The lanes of a workgroup.
+const LANES: usize = 8 * INVOCATIONS;
+
+impl Accelerator for Gpu {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn is_software(&self) -> bool {
+        self.is_software
+    }
+
+    fn weighted<'a>(&'a self, job: &'a Job<'a>, plan: &'a Plan, samples: u64) -> Result<Box<dyn Source + 'a>> {
+        Ok(Box::new(weighted::Blocks::new(self, job, plan, samples)?))
+    }
+
+    fn chains<'a>(&'a self, job: &Job<'_>, plan: &Plan, chains: usize, starts: &Starts) -> Result<Box<dyn Group + 'a>> {
+        Ok(Box::new(chains::Chains::new(self, job, plan, chains, starts)?))
+    }
+}

@@ -1,0 +1,123 @@
+//! Weighted samples. A block is one or more workgroups, and the host adds blocks in their order, in double precision.
+
+use super::adapter::{FIGURES, FIXED};
+use super::machine::{Machine, Run, STORAGE, Sizes, bind, dispatch, state_bytes};
+use super::program::Program;
+use super::{Gpu, INVOCATIONS, LANES};
+use crate::error::Result;
+use crate::sample::plan::Step;
+use crate::sample::{BlockWeight, Job, LEAF, LEAST_BLOCKS, Moments, Plan, Source, diagnose};
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+/// A block's quanta must stay below 2^31.
+const MOST_MERGED: usize = 64;
+/// Where the run must be able to stop soon, blocks are smaller.
+const FEW_MERGED: usize = 4;
+/// Runs grow until they take this long, which leaves a desktop responsive.
+const SHORT_RUN: Duration = Duration::from_millis(25);
+/// A lane's weight between passes.
+const WEIGHT_BYTES: usize = 12;
+
+pub struct Blocks<'a> {
+    job: &'a Job<'a>,
+    plan: &'a Plan,
+    machine: Machine<'a>,
+    sums: wgpu::Buffer,
+    merging: wgpu::BindGroup,
+    shape: Run,
+    samples: u64,
+    /// The blocks in the next run, and the most that fit.
+    batch: u64,
+    capacity: u64,
+}
+
+impl<'a> Blocks<'a> {
+    pub fn new(gpu: &'a Gpu, job: &'a Job<'a>, plan: &'a Plan, samples: u64) -> Result<Self> {
+        let (program, width) = (Program::new(plan)?, plan.cells + FIGURES.len());
+        let kept = if program.passes.len() > 1 { LANES * WEIGHT_BYTES } else { 0 };
+        let fitting = (gpu.ample_bytes - 4) / state_bytes(&program, plan.slots).max(4 * width).max(kept);
+        let groups = fitting.clamp(1, gpu.device.limits().max_compute_workgroups_per_dimension as usize);
+        let most_merged = if gpu.is_software || job.tolerance.is_some() { FEW_MERGED } else { MOST_MERGED };
+        let block = 1 << (samples / LEAST_BLOCKS).clamp(1, (most_merged.min(groups) * LANES) as u64).ilog2();
+        let (live, merged) = (LANES.min(block), block.div_ceil(LANES));
+        let capacity = samples.div_ceil(block as u64).min((groups / merged) as u64);
+        let (groups, read) = (capacity as usize * merged, 4 * capacity as usize * width);
+        let machine =
+            Machine::new(gpu, program, plan.slots, &Sizes { groups, kept: groups * kept, cells: read * merged, read })?;
+        let sums = gpu.buffer(read, STORAGE)?;
+        let merging = bind(gpu, gpu.merger(), &[&machine.pass, &machine.cells, &sums]);
+        let shape = Run { seed: job.seed, repeats: 1, live, width, merged, carries_weights: true, ..Run::default() };
+        Ok(Self { job, plan, machine, sums, merging, shape, samples, batch: 1, capacity })
+    }
+
+    fn block_len(&self) -> u64 {
+        (self.shape.live * self.shape.merged) as u64
+    }
+
+    /// A row of sums for each block.
+    fn draw(&self, blocks: Range<u64>) -> Result<Vec<u32>> {
+        let (Run { width, merged, .. }, gpu, count) =
+            (self.shape, self.machine.gpu, (blocks.end - blocks.start) as usize);
+        let all_live = (self.samples - blocks.start * self.block_len()).min(u32::MAX.into()) as usize;
+        gpu.submit(|encoder| encoder.clear_buffer(&self.machine.cells, 0, Some((4 * count * merged * width) as u64)))?;
+        self.machine.run(Run {
+            first: blocks.start * merged as u64,
+            groups: count * merged,
+            all_live,
+            ..self.shape
+        })?;
+        gpu.submit(|encoder| dispatch(encoder, gpu.merger(), &self.merging, [width.div_ceil(INVOCATIONS), count]))?;
+        self.machine.read(&self.sums, count * width)
+    }
+
+    fn add(&self, moments: &mut Moments, block: u64, row: &mut [u32]) {
+        let (cells, figures) = row.split_at_mut(self.plan.cells);
+        let [quanta, sum, squares, positive, largest] =
+            std::array::from_fn(|at| f64::from(f32::from_bits(figures[at])));
+        let weight = BlockWeight {
+            exponent: figures[5] as i32,
+            sum: sum / FIXED,
+            sum_of_squares: squares / FIXED,
+            largest: (largest / FIXED) as f32,
+            positive: positive as u32,
+            quanta: (quanta + 0.5) as u32,
+        };
+        cells.iter_mut().for_each(|cell| *cell = (f32::from_bits(*cell) + 0.5) as u32);
+        // What rounding left over goes to each variable's heaviest state, so that its shares sum to 1.
+        for step in &self.plan.steps {
+            let &Step::Tally { card, first, .. } = step else { continue };
+            let states = &mut cells[first..][..card as usize];
+            let total: u32 = states.iter().sum();
+            states.iter_mut().max().into_iter().for_each(|most| *most = (*most + weight.quanta).saturating_sub(total));
+        }
+        moments.add_block(self.block_len().min(self.samples - block * self.block_len()), weight, cells);
+    }
+}
+
+impl Source for Blocks<'_> {
+    fn leaves(&self) -> u64 {
+        self.samples.div_ceil(self.block_len() * LEAF)
+    }
+
+    fn run(&mut self, leaves: Range<u64>) -> Result<Moments> {
+        let (mut next, end) = (leaves.start * LEAF, (leaves.end * LEAF).min(self.samples.div_ceil(self.block_len())));
+        let mut moments = Moments::new(self.plan.cells);
+        while next < end && (next == 0 || !self.job.control.should_stop()) {
+            let (started, blocks) = (Instant::now(), next..end.min(next + self.batch));
+            let mut rows = self.draw(blocks.clone())?;
+            let growth = (SHORT_RUN.as_secs_f64() * self.machine.program.passes.len().min(8) as f64
+                / started.elapsed().as_secs_f64())
+            .min(8.0);
+            // Until the device is full a larger run takes no longer, so the size never falls for being slow.
+            self.batch = ((self.batch as f64 * growth) as u64).max(self.batch).max(2).min(self.capacity);
+            blocks
+                .clone()
+                .zip(rows.chunks_mut(self.shape.width))
+                .for_each(|(block, row)| self.add(&mut moments, block, row));
+            next = blocks.end;
+            self.job.control.report(|| diagnose::progress(self.job, next * self.block_len()));
+        }
+        Ok(moments)
+    }
+}

@@ -1,0 +1,86 @@
+//! The shaders against exact answers. Run with `cargo test --features gpu gpu -- --ignored`.
+
+mod common;
+
+use common::*;
+use sumout::{Device, Engine, ErrorKind, Generator, Method, ModelBuilder, Query};
+
+fn on_gpu(name: &str, samples: u64) -> Method {
+    method(name).device(Device::Gpu).samples(samples)
+}
+
+#[test]
+#[ignore = "needs a GPU adapter"]
+fn gpu_samplers_match_enumeration_on_random_models() {
+    for seed in 0..24 {
+        let Case { model, query, targets } = random_case(seed, seed % 3 != 0, 0.2 * (seed % 2) as f64, 2.0);
+        let Ok(truth) = Engine::new(&model, method("enum")).unwrap().marginals(&query) else { continue };
+        let names = ["importance", "gibbs", "lw", "rejection"].into_iter().take(if model.is_network() { 4 } else { 2 });
+        // Zeros can split a chain, and small tables make a proposal weigh its samples.
+        for name in names.filter(|&name| name != "gibbs" || seed % 2 == 0) {
+            assert_near(&ask(&model, on_gpu(name, 300_001).chains(1500).max_table(6), &query), &truth);
+        }
+        let query = targets.iter().fold(query, Query::target);
+        let [found, truth] = [on_gpu("importance", 200_000), method("enum")]
+            .map(|by| Engine::new(&model, by).unwrap().joint(&query).unwrap());
+        let allowed = 6.0 * 0.5 / found.diagnostics().effective_samples().unwrap().sqrt();
+        assert!(largest_gap(found.joint().unwrap(), truth.joint().unwrap()) < allowed);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU adapter"]
+fn gpu_handles_many_states_long_plans_and_tiny_evidence() {
+    for (family, variables, states) in [("chain", 3, 300), ("dag", 6, 21), ("chain", 9000, 2)] {
+        let model = Generator::new(family, variables).unwrap().states(states).parents(2).build().unwrap();
+        let query = Query::new().given(model.variables().last().unwrap(), "s0");
+        let truth = ask(&model, method("jt"), &query);
+        assert_near(&ask(&model, on_gpu("lw", if states == 2 { 1000 } else { 200_000 }), &query), &truth);
+        if states > 2 {
+            assert_near(&ask(&model, on_gpu("gibbs", 200_000).chains(1024), &query), &truth);
+        }
+    }
+    let (model, query) = opposed_signs(400, 1000.0);
+    let truth = ask(&model, method("jt"), &query);
+    assert!(truth.ln_evidence().unwrap() < -3000.0);
+    ["lw", "gibbs"].into_iter().for_each(|name| assert_near(&ask(&model, on_gpu(name, 100_000), &query), &truth));
+}
+
+#[test]
+#[ignore = "needs a GPU adapter"]
+fn gpu_answers_repeat_name_their_adapter_and_keep_their_budgets() {
+    let (model, query) = (sumout::load("asia").unwrap(), Query::new().given("xray", "yes"));
+    let [first, again, other] = [1, 1, 2].map(|seed| ask(&model, on_gpu("lw", 3_000_000).seed(seed), &query));
+    assert!(flat(&first) == flat(&again) && flat(&first) != flat(&other) && first.diagnostics().device() != "cpu");
+    assert!(
+        first.diagnostics().samples() == Some(3_000_000)
+            && first.marginals().all(|(_, row)| (row[0] + row[1] - 1.0).abs() < 1e-12)
+    );
+    let tight = ask(&model, method("lw").device(Device::Gpu).tolerance(0.001), &query);
+    assert!(tight.standard_errors("lung").unwrap().unwrap()[0] <= 0.001);
+    let control = sumout::Control::new();
+    let handle = control.clone();
+    let stopped = ask(&model, on_gpu("lw", 1 << 50).control(control.on_progress(move |_| handle.cancel())), &query);
+    assert!(stopped.warnings().iter().any(|warning| warning.code() == "interrupted"));
+    let bench = sumout(tempfile::tempdir().unwrap().path(), "bench sprinkler --device cpu,gpu --verify --out run");
+    assert!(bench.status == 0 && bench.out.contains("gibbs, gpu"), "{}", bench.err);
+}
+
+#[test]
+#[ignore = "needs a GPU adapter"]
+fn gpu_takes_noisy_gates_and_refuses_what_it_cannot_run() {
+    let causes = ["A", "B", "C", "D", "E", "F", "G"];
+    for add in [ModelBuilder::noisy_or, ModelBuilder::logistic] {
+        let mut builder = ModelBuilder::network("gate");
+        causes.iter().for_each(|name| {
+            _ = builder.variable(name, ["0", "1"]).unwrap().conditional(name, &[], &[0.8, 0.2]).unwrap()
+        });
+        add(builder.variable("Y", ["0", "1"]).unwrap(), "Y", &causes, 0.1, &[0.4; 7]).unwrap();
+        let (model, query) = (builder.build().unwrap(), Query::new().given("Y", "1"));
+        match Engine::new(&model, on_gpu("lw", 100_000)).unwrap().marginals(&query) {
+            Ok(found) => assert_near(&found, &ask(&model, method("enum"), &query)),
+            Err(error) => assert!(model.to_json().contains("logistic") && error.to_string().contains("--device cpu")),
+        }
+        assert_eq!(Engine::new(&model, on_gpu("blocked-gibbs", 1)).unwrap_err().kind(), ErrorKind::Unsupported);
+    }
+}
