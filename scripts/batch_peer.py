@@ -12,15 +12,15 @@ from pathlib import Path
 
 import corpus
 
-# Enough cases for our run to last about half a second.
+# Enough cases for our run to last a second or two.
 NETWORKS = {
-    "alarm": 20000,
-    "hailfinder": 10000,
-    "hepar2": 10000,
-    "andes": 2000,
-    "pigs": 1000,
-    "pathfinder": 3000,
-    "munin2": 400,
+    "alarm": 100000,
+    "hailfinder": 40000,
+    "hepar2": 50000,
+    "andes": 4000,
+    "pigs": 3000,
+    "pathfinder": 15000,
+    "munin2": 1000,
     "diabetes": 400,
 }
 PEER_SECONDS = 1.5

@@ -52,6 +52,33 @@ proptest! {
             }
         }
     }
+
+    #[test]
+    fn batches_agree_with_enumeration(seed: u64, is_network: bool, has_zeros: bool, spread in 0..3usize) {
+        let Case { model, query, targets } = random_case(seed, is_network, if has_zeros { 0.3 } else { 0.0 }, [4.0, 120.0, 400.0][spread]);
+        let names = Vec::from_iter(model.variables());
+        let varied = |case: usize| {
+            let (name, base) = (names[case % names.len()], if case.is_multiple_of(3) { Query::new() } else { query.clone() });
+            let states = model.states(name).unwrap();
+            match case % 7 {
+                0 => base.likelihood(name, Vec::from_iter((0..states.len()).map(|state| [1e-20, 1e24, 1e-300][(case + state) % 3]))),
+                1 => targets.iter().fold(base, Query::target),
+                2 => base.given("no such variable", "0"),
+                _ => base.given(name, states[case % states.len()]),
+            }
+        };
+        let (queries, reference) = (Vec::from_iter((0..45).map(varied)), Engine::new(&model, method("enum")).unwrap());
+        for (query, found) in queries.iter().zip(Engine::new(&model, method("jt")).unwrap().batch(&queries)) {
+            match (found, reference.marginals(query)) {
+                (Ok(found), Ok(truth)) => {
+                    let [ln_found, ln_truth] = [&found, &truth].map(|answer| answer.ln_evidence().unwrap());
+                    prop_assert!(largest_gap(&flat(&found), &flat(&truth)) < 1e-12);
+                    prop_assert!((ln_found - ln_truth).abs() <= 1e-12 * ln_truth.abs().max(1.0));
+                }
+                (found, truth) => prop_assert_eq!(found.err().map(|error| error.kind()), truth.err().map(|error| error.kind())),
+            }
+        }
+    }
 }
 
 #[test]
@@ -78,6 +105,9 @@ fn evidence_that_swings_past_the_range_of_a_double_and_back_cancels() {
         let answer = ask(&model, method(name), &query);
         assert!((answer.probability("Class", "a").unwrap() - 0.3).abs() < 1e-9, "{name}");
         assert!((answer.ln_evidence().unwrap() - 300.0 * (0.25f64 / 1000.0).ln()).abs() < 1e-8, "{name}");
+    }
+    for answer in Engine::new(&model, method("jt")).unwrap().batch(&vec![query; 2000]).into_iter().step_by(99) {
+        assert!((answer.unwrap().probability("Class", "a").unwrap() - 0.3).abs() < 1e-9);
     }
 }
 

@@ -15,6 +15,10 @@ use std::path::Path;
 
 /// Rows in hand at once hold about this many output cells.
 const CELLS_AT_ONCE: usize = 1 << 18;
+const MOST_ROWS_AT_ONCE: usize = 1 << 10;
+
+/// An answer, and what to say of it.
+pub type Remarked<T> = (T, Vec<String>);
 
 /// A model of either kind, ready to answer rows.
 pub trait Solver: Sync {
@@ -25,8 +29,11 @@ pub trait Solver: Sync {
     fn headings(&self) -> impl Iterator<Item = String>;
     /// Told of the first rows, and of how many to expect.
     fn prepare(&self, _columns: &Columns, _rows: &[Row], _expected: f64) {}
-    /// The answer, and what to say of it.
-    fn answer(&self, columns: &Columns, row: &Row) -> Result<(Self::Answer, Vec<String>)>;
+    /// How many rows to answer in one call.
+    fn rows_together(&self) -> usize {
+        1
+    }
+    fn answer(&self, columns: &Columns, rows: &[Row]) -> Vec<Result<Remarked<Self::Answer>>>;
     /// As [`Format::Csv`], one line under [`Solver::headings`].
     fn write(&self, text: &mut Vec<u8>, answer: &Self::Answer, format: Format) -> io::Result<()>;
 }
@@ -55,7 +62,6 @@ pub fn run(
     if destination.is_none() && io::IsTerminal::is_terminal(&io::stdout()) {
         terminal.clear();
     }
-    let at_once = (CELLS_AT_ONCE / model.names().all_states()).clamp(2 * rayon::current_num_threads(), 1 << 12);
     let (mut done, mut failed, mut first_blank) = (0, 0, None);
     output::write(destination, |out| {
         if format == Format::Csv {
@@ -66,6 +72,9 @@ pub fn run(
             )?;
         }
         while !control.is_cancelled() {
+            let round = 2 * rayon::current_num_threads() * solver.rows_together();
+            let at_once =
+                (CELLS_AT_ONCE / model.names().all_states()).clamp(1, MOST_ROWS_AT_ONCE).next_multiple_of(round);
             let rows: Result<Vec<Row>> = std::iter::from_fn(|| cases.next().transpose()).take(at_once).collect();
             let rows = rows.map_err(io::Error::other)?;
             if rows.is_empty() {
@@ -75,8 +84,13 @@ pub fn run(
                 solver.prepare(&cases.columns, &rows, rows.len() as f64 / share);
             }
             first_blank = first_blank.or(rows.iter().find(|row| row.is_blank()).map(|row| row.line));
-            let answers: Vec<Written> =
-                rows.par_iter().map(|row| written(solver, &cases.columns, row, format)).collect();
+            let answers: Vec<Written> = rows
+                .par_chunks(solver.rows_together())
+                .flat_map_iter(|rows| {
+                    let outcomes = solver.answer(&cases.columns, rows).into_iter().zip(rows);
+                    outcomes.map(|(outcome, row)| written(solver, outcome, row.line, format))
+                })
+                .collect();
             for (row, written) in
                 rows.iter().zip(answers).take_while(|(_, written)| written.failure != Some(ErrorKind::Cancelled))
             {
@@ -110,8 +124,8 @@ pub fn run(
     Ok(())
 }
 
-fn written(solver: &impl Solver, columns: &Columns, row: &Row, format: Format) -> Written {
-    let (outcome, mut text, line) = (solver.answer(columns, row), Vec::new(), row.line);
+fn written<S: Solver>(solver: &S, outcome: Result<Remarked<S::Answer>>, line: u64, format: Format) -> Written {
+    let mut text = Vec::new();
     // Writing to memory cannot fail.
     let _ = match (&outcome, format) {
         (Ok((found, _)), Format::Table) => writeln!(text, "line {line}")
@@ -164,14 +178,27 @@ impl Solver for Batch<'_> {
         self.engine.expect(expected, typical.as_ref().unwrap_or(&self.evidence), &self.targets);
     }
 
-    fn answer(&self, columns: &Columns, row: &Row) -> Result<(Answer, Vec<String>)> {
-        let evidence = self.evidence_of(columns, row)?;
-        let targets = if self.is_targeted { self.targets.clone() } else { evidence.unobserved() };
-        let found = self.engine.answer(&evidence, targets, false)?;
-        // A CSV row has no column to say that it was sampled.
-        let choice = found.diagnostics().reason.clone().filter(|_| !found.is_exact());
-        let remarks = choice.into_iter().chain(found.warnings().iter().map(ToString::to_string)).collect();
-        Ok((found, remarks))
+    fn rows_together(&self) -> usize {
+        self.engine.cases_together()
+    }
+
+    fn answer(&self, columns: &Columns, rows: &[Row]) -> Vec<Result<Remarked<Answer>>> {
+        let case = |row| {
+            let evidence = self.evidence_of(columns, row)?;
+            let targets = if self.is_targeted { self.targets.clone() } else { evidence.unobserved() };
+            Ok((evidence, targets))
+        };
+        let remarked = |found: Answer| {
+            // A CSV row has no column to say that it was sampled.
+            let choice = found.diagnostics().reason.iter().filter(|_| !found.is_exact()).cloned();
+            let remarks = choice.chain(found.warnings().iter().map(ToString::to_string)).collect();
+            (found, remarks)
+        };
+        self.engine
+            .answer_together(rows.iter().map(case).collect())
+            .into_iter()
+            .map(|found| found.map(remarked))
+            .collect()
     }
 
     fn write(&self, text: &mut Vec<u8>, found: &Answer, format: Format) -> io::Result<()> {

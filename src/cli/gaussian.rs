@@ -60,12 +60,15 @@ impl Solver for Batch {
         names.flat_map(|name| [format!("{name}=mean"), format!("{name}=variance")])
     }
 
-    fn answer(&self, columns: &Columns, row: &Row) -> Result<(GaussianAnswer, Vec<String>)> {
+    fn answer(&self, columns: &Columns, rows: &[Row]) -> Vec<Result<cases::Remarked<GaussianAnswer>>> {
         let Asked { network, query, method, .. } = &self.asked;
         let observe = |query: Query, (var, value)| query.given(self.graph().names().name(var), value);
-        let found = network.marginals(&columns.numbers(row)?.into_iter().fold(query.clone(), observe), method)?;
-        let remarks = found.warnings().iter().map(ToString::to_string).collect();
-        Ok((found, remarks))
+        let one = |row| {
+            let found = network.marginals(&columns.numbers(row)?.into_iter().fold(query.clone(), observe), method)?;
+            let remarks = found.warnings().iter().map(ToString::to_string).collect();
+            Ok((found, remarks))
+        };
+        rows.iter().map(one).collect()
     }
 
     fn write(&self, text: &mut Vec<u8>, found: &GaussianAnswer, format: Format) -> io::Result<()> {

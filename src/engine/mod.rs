@@ -2,6 +2,7 @@
 
 mod algorithm;
 mod answer;
+mod batch;
 mod conflict;
 mod device;
 mod diagnostics;
@@ -26,7 +27,7 @@ pub use shard::Shard;
 use crate::control::Control;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exact::enumerate::Enumeration;
-use crate::exact::{Goal, Posterior, Question, Schedule, Solver};
+use crate::exact::{Circuit, Goal, Posterior, Question, Schedule, Solver};
 use crate::factor::{FactorGraph, ScaledTables};
 use crate::model::{Decomposed, Evidence, Model};
 use crate::propagate::loopy;
@@ -35,9 +36,8 @@ use crate::simd::SimdLevel;
 use answer::Outcome;
 use bumpalo::Bump;
 use planner::{Patience, Planner, Refusal};
-use rayon::prelude::*;
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 /// The most entries in a joint table.
@@ -66,6 +66,8 @@ pub struct Engine {
     level: SimdLevel,
     tables: Arc<ScaledTables>,
     planner: Arc<Planner>,
+    /// Set by the first batch that is large enough to try one.
+    circuit: Arc<OnceLock<Option<Circuit>>>,
     pool: Option<Arc<rayon::ThreadPool>>,
     accelerator: Option<Arc<dyn Accelerator>>,
 }
@@ -83,6 +85,7 @@ impl Engine {
             level,
             tables: Arc::new(ScaledTables::new(&inner.model)),
             planner: Arc::new(Planner::new(&inner.model, &method)?),
+            circuit: Arc::default(),
             inner,
             method,
             pool,
@@ -116,39 +119,28 @@ impl Engine {
         self.answer(&evidence, targets, true)
     }
 
-    /// [`Engine::marginals`] for each query, in parallel. The search for an order lasts as long as they all repay.
-    pub fn batch(&self, queries: &[Query]) -> Vec<Result<Answer>> {
-        self.on_threads(|| {
-            if let Some((typical, targets)) =
-                queries[queries.len() / 2..].iter().find_map(|query| query.resolve(&self.model).ok())
-            {
-                self.expect(queries.len() as f64, &typical, &targets);
-            }
-            queries.par_iter().map(|query| self.method.control.check().and_then(|()| self.marginals(query))).collect()
-        })
-    }
-
-    /// Prepares for about this many queries, with evidence like this.
-    pub(crate) fn expect(&self, queries: f64, typical: &Evidence, targets: &[u32]) {
-        if matches!(self.method.algorithm, Algorithm::Auto | Algorithm::JunctionTree) {
-            let arena = Bump::new();
-            let graph = self.graph(&self.inner.evidence(typical), &self.free_among(targets, typical), &arena);
-            self.planner.compile(&self.inner.model, Some((&graph, queries)), &self.method.control.silent());
-        }
-    }
-
     /// `targets` are distinct.
     pub(crate) fn answer(&self, evidence: &Evidence, targets: Vec<u32>, joint: bool) -> Result<Answer> {
         self.run(evidence, |control| {
             let (started, free) = (Instant::now(), self.free_among(&targets, evidence));
             let question = if joint { Question::Joint(&free) } else { Question::Marginals(&free) };
-            let mut outcome = self
-                .infer(&self.inner.evidence(evidence), question, control)?
-                .ok_or_else(|| self.impossible(evidence))?;
-            outcome.diagnostics.seconds = started.elapsed().as_secs_f64();
-            (outcome.diagnostics.simd, outcome.diagnostics.threads) = (Some(self.level), rayon::current_num_threads());
-            Ok(Answer::new(&self.model, self.model.is_network(), evidence, targets, joint, outcome))
+            let outcome = self.infer(&self.inner.evidence(evidence), question, control)?;
+            let outcome = outcome.ok_or_else(|| self.impossible(evidence))?;
+            Ok(self.concluded(evidence, targets, joint, outcome, started.elapsed().as_secs_f64()))
         })
+    }
+
+    fn concluded(
+        &self,
+        evidence: &Evidence,
+        targets: Vec<u32>,
+        joint: bool,
+        mut found: Outcome,
+        seconds: f64,
+    ) -> Answer {
+        found.diagnostics.seconds = seconds;
+        (found.diagnostics.simd, found.diagnostics.threads) = (Some(self.level), rayon::current_num_threads());
+        Answer::new(&self.model, self.model.is_network(), evidence, targets, joint, found)
     }
 
     /// Starts the clock and enters the engine's threads. A sampler's failure is turned into a proof where one is cheap.
@@ -262,7 +254,12 @@ impl Engine {
                 (_, Err(error)) if is_auto && error.kind() == ErrorKind::Limit => {
                     Ok(Err("the exact answer ran out of time".into()))
                 }
-                (started, solved) => Ok(Ok(solved?.map(|posterior| self.exact_outcome(&schedule, posterior, started)))),
+                (started, solved) => Ok(Ok(solved?.map(|posterior| {
+                    let tables = (schedule.log2_work, schedule.log2_bytes);
+                    let mut outcome = self.exact_outcome(tables, posterior, started.elapsed().as_secs_f64());
+                    outcome.diagnostics.conditioned = schedule.cutset.len();
+                    outcome
+                }))),
             },
             Err(refusal) if is_auto && !matches!(refusal, Refusal::Order(_)) && !control.is_cancelled() => {
                 Ok(Err(refusal.to_string()))
@@ -275,13 +272,12 @@ impl Engine {
         Solver { graph, schedule, level: self.level, control }
     }
 
-    fn exact_outcome(&self, schedule: &Schedule, posterior: Posterior, started: Instant) -> Outcome {
+    fn exact_outcome(&self, tables: (f64, f64), posterior: Posterior, seconds: f64) -> Outcome {
         let is_auto = self.method.algorithm == Algorithm::Auto;
         let mut outcome =
             Outcome::exact(if is_auto { Algorithm::JunctionTree } else { self.method.algorithm }, posterior);
-        outcome.diagnostics.tables = Some((schedule.log2_work, schedule.log2_bytes));
-        outcome.diagnostics.running_seconds = Some(started.elapsed().as_secs_f64());
-        outcome.diagnostics.conditioned = schedule.cutset.len();
+        outcome.diagnostics.tables = Some(tables);
+        outcome.diagnostics.running_seconds = Some(seconds);
         outcome.diagnostics.reason = is_auto.then(|| "chose jt: an exact answer fits the time and memory".into());
         outcome
     }

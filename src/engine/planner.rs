@@ -90,6 +90,16 @@ impl Planner {
         self.compiled.get()?.as_deref()
     }
 
+    /// What the given or compiled order makes of `graph`: the order of its free variables, and the entries of its tree.
+    pub fn standing_order(&self, graph: &FactorGraph<'_>) -> Option<(Vec<u32>, f64)> {
+        let compiled = || self.compiled.get()?.as_deref().filter(|_| self.heuristic.is_none());
+        let vertex_of = positions(graph.cards.len(), &graph.free);
+        let free = self.given().or_else(compiled)?.iter().filter(|&&var| vertex_of[var as usize] != ABSENT);
+        let (order, vertices): (Vec<u32>, Vec<u32>) = free.map(|&var| (var, vertex_of[var as usize])).unzip();
+        let cost = || Cost::of(&Problem::over(&graph.free, graph.cards, &graph.scopes()), &vertices);
+        (order.len() == graph.free.len()).then(|| (order, cost().log2_total.exp2()))
+    }
+
     pub fn schedule(
         &self,
         model: &Model,
@@ -186,7 +196,7 @@ impl Planner {
     }
 
     /// The bytes that tables may take, given that they would like 2^`log2_wanted`.
-    fn table_memory(&self, model: &Model, log2_wanted: f64) -> f64 {
+    pub fn table_memory(&self, model: &Model, log2_wanted: f64) -> f64 {
         // The cap covers the whole process: the program, the model twice over, and each variable's bookkeeping.
         let others = 16e6 + 24.0 * model.stored().items().len() as f64 + 1000.0 * model.len() as f64;
         let capped = self.memory.map_or(f64::INFINITY, |cap| (cap as f64 * 0.9 - others).max(cap as f64 / 8.0));

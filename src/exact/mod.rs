@@ -1,11 +1,13 @@
 //! Exact inference.
 
+mod circuit;
 pub mod enumerate;
 mod passes;
 mod schedule;
 mod solve;
 mod tree;
 
+pub use circuit::{CASES, Circuit};
 pub use schedule::{Goal, Schedule};
 pub use solve::Solver;
 pub use tree::Tree;

@@ -46,6 +46,11 @@ impl Evidence {
         self.states[var].map(usize::from)
     }
 
+    /// Each observed variable, with its state.
+    pub fn observed(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.states.iter().enumerate().filter_map(|(var, state)| Some((var, usize::from((*state)?))))
+    }
+
     /// The state of each variable that has only one left: observed, or declared with one.
     pub fn fixed(&self, model: &Model) -> Vec<Option<u16>> {
         self.states.iter().zip(model.cards()).map(|(&state, &card)| state.or((card == 1).then_some(0))).collect()
@@ -65,7 +70,7 @@ impl Evidence {
 
     /// Every variable with hard or soft evidence, once each, ascending.
     pub fn variables(&self) -> Vec<u32> {
-        let observed = (0..self.states.len() as u32).filter(|&var| self.states[var as usize].is_some());
+        let observed = self.observed().map(|(var, _)| var as u32);
         let mut all: Vec<u32> = observed.chain(self.likelihoods.iter().map(|soft| soft.0)).collect();
         all.sort_unstable();
         all.dedup();

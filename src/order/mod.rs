@@ -14,7 +14,7 @@ mod tests;
 mod tuner;
 mod window;
 
-pub(crate) use cost::Cost;
+pub(crate) use cost::{Cost, postorder};
 pub use greedy::Heuristic;
 pub(crate) use greedy::{Greedy, greedy};
 pub use tuner::{Objective, Order, Tuner};

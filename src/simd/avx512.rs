@@ -4,7 +4,10 @@ use super::{FloatTable, Floats, Kernel, LANES, PairTable, Simd, WideRng, WordTab
 use std::arch::x86_64::*;
 
 #[derive(Clone, Copy)]
-pub struct Avx512(());
+pub struct Avx512 {
+    /// Hidden from the compiler, which would turn a masked add of a known 1 into two instructions.
+    one: u16,
+}
 
 impl Avx512 {
     pub fn detect() -> Option<Self> {
@@ -13,7 +16,7 @@ impl Avx512 {
             && is_x86_feature_detected!("avx512dq")
             && is_x86_feature_detected!("avx512vl")
             && is_x86_feature_detected!("popcnt");
-        present.then_some(Self(()))
+        present.then(|| Self { one: std::hint::black_box(1) })
     }
 
     pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
@@ -76,6 +79,11 @@ impl Simd for Avx512 {
         mask
     }
 
+    #[inline(always)]
+    fn count(self, counts: Self::W, mask: Self::Mask) -> Self::W {
+        self.select(mask, self.add(counts, self.splat(self.one)), counts)
+    }
+
     methods! {
         fn load(from: &Words) -> Self::W { _mm512_load_si512(from.0.as_ptr().cast()) }
         fn store(value: Self::W, to: &mut Words) { _mm512_store_si512(to.0.as_mut_ptr().cast(), value) }
@@ -88,9 +96,6 @@ impl Simd for Avx512 {
         fn at_most(a: Self::W, b: Self::W) -> Self::Mask { _mm512_cmple_epu16_mask(a, b) }
         fn equal(a: Self::W, b: Self::W) -> Self::Mask { _mm512_cmpeq_epi16_mask(a, b) }
         fn select(mask: Self::Mask, yes: Self::W, no: Self::W) -> Self::W { _mm512_mask_blend_epi16(mask, no, yes) }
-        fn count(counts: Self::W, mask: Self::Mask) -> Self::W {
-            _mm512_mask_add_epi16(counts, mask, counts, _mm512_set1_epi16(1))
-        }
 
         fn lookup<const REACH>(table: &WordTable, index: Self::W) -> Self::W {
             let chunks = &table.chunks[..REACH.div_ceil(LANES)];

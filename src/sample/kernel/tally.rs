@@ -18,10 +18,11 @@ pub fn weigh_states<S: Simd>(s: S, states: &[Words], weights: &[Words], total: u
     let mut sums = Sums { state: 0, capped: 0, from_here_up: total };
     while sums.state + 1 < cells.len() {
         match cells.len() - 1 - sums.state {
-            1 => sums.advance::<S, 1>(s, states, weights, cells),
-            2 => sums.advance::<S, 2>(s, states, weights, cells),
-            3 | 5 | 6 => sums.advance::<S, 3>(s, states, weights, cells),
-            _ => sums.advance::<S, 4>(s, states, weights, cells),
+            1 => sums.advance::<S, 1, true>(s, states, weights, cells),
+            2 => sums.advance::<S, 2, true>(s, states, weights, cells),
+            3 => sums.advance::<S, 3, true>(s, states, weights, cells),
+            4 => sums.advance::<S, 4, true>(s, states, weights, cells),
+            _ => sums.advance::<S, 4, false>(s, states, weights, cells),
         }
     }
     cells[sums.state] = sums.from_here_up;
@@ -35,12 +36,20 @@ struct Sums {
 
 impl Sums {
     #[inline(always)]
-    fn advance<S: Simd, const N: usize>(&mut self, s: S, states: &[Words], weights: &[Words], cells: &mut [u32]) {
+    fn advance<S: Simd, const N: usize, const IS_LAST: bool>(
+        &mut self,
+        s: S,
+        states: &[Words],
+        weights: &[Words],
+        cells: &mut [u32],
+    ) {
         let mut dots = [s.dot_zero(); N];
         for (states, weights) in states.iter().zip(weights) {
             let (states, weights) = (s.load(states), s.load(weights));
             for (i, dot) in dots.iter_mut().enumerate() {
-                *dot = s.dot(*dot, s.min(states, s.splat((self.state + i + 1) as u16)), weights);
+                // The top state caps nothing.
+                let cap = s.splat((self.state + i + 1) as u16);
+                *dot = s.dot(*dot, if IS_LAST && i + 1 == N { states } else { s.min(states, cap) }, weights);
             }
         }
         for dot in dots {

@@ -1,0 +1,114 @@
+//! A tree written out as sums of products, for answering many cases with one case a vector lane.
+//!
+//! Evidence only sets the inputs, so nothing is rebuilt from case to case, and terms that are zero whatever the evidence
+//! are left out. The derivative of the total by an input gives that state's posterior. [`Solver`](super::Solver) is the
+//! plain reference, and takes the cases that doubles cannot hold.
+
+mod compile;
+mod kernel;
+mod terms;
+
+use super::Posterior;
+use crate::model::Evidence;
+use crate::simd::SimdLevel;
+use kernel::{Cell, Workspace};
+use smallvec::SmallVec;
+use std::ops::Range;
+use std::sync::Mutex;
+
+/// The cases of one run.
+pub const CASES: usize = 8;
+const MOST_OPERANDS: usize = 4;
+/// With no term below the first, and no input above the second, no value or derivative leaves the range of a double.
+const LEAST_TERM: f64 = 1e-200;
+const LARGEST_WEIGHT: f64 = 1e25;
+
+#[derive(Debug)]
+pub struct Circuit {
+    /// The cells of each variable's states, or none if it has one state. Variable `i` is table `i`.
+    inputs: Vec<Range<usize>>,
+    /// The later tables, each after its operands. The last has one cell, the total.
+    nodes: Vec<Node>,
+    cells: usize,
+    slopes: usize,
+    ln_scale: f64,
+    spare: Mutex<Vec<Workspace>>,
+}
+
+/// A table, each of whose cells is a sum of terms: a weight times one cell of each operand.
+#[derive(Debug, Default)]
+struct Node {
+    operands: SmallVec<[u32; MOST_OPERANDS]>,
+    first_cell: usize,
+    /// Where its derivatives lie, and how far from its cells those of each operand do, wrapping round.
+    first_slope: usize,
+    slope_shifts: [u32; MOST_OPERANDS],
+    /// Where each cell's terms end.
+    ends: Vec<u32>,
+    weights: Vec<f64>,
+    /// The cells of one term after another.
+    factors: Vec<u32>,
+    /// At most the least weight.
+    floor: f64,
+}
+
+impl Circuit {
+    /// The cells that one run reads and writes on its way up.
+    pub fn work(&self) -> f64 {
+        self.nodes.iter().map(|node| node.factors.len() + node.weights.len() + 2 * node.ends.len()).sum::<usize>()
+            as f64
+    }
+
+    /// What one thread keeps.
+    pub fn workspace_bytes(&self) -> f64 {
+        (size_of::<Cell>() * (self.cells + self.slopes + 3 * (self.inputs.len() + self.nodes.len()))) as f64
+    }
+
+    /// For up to [`CASES`] cases, the posteriors of their targets, which have more than one state. A case gets none if
+    /// it is impossible, or if a product could have left the range of a double.
+    pub fn posteriors(&self, cases: &[(&Evidence, &[u32])], level: SimdLevel) -> Vec<Option<Posterior>> {
+        let spare = self.spare.lock().ok().and_then(|mut spare| spare.pop());
+        let mut space = spare.unwrap_or_else(|| Workspace::new(self));
+        let input_cells = self.inputs.last().map_or(0, |span| span.end);
+        space.values[..input_cells].fill(Cell::splat(1.0));
+        let is_entered: SmallVec<[bool; CASES]> = cases
+            .iter()
+            .enumerate()
+            .map(|(lane, case)| self.enter(case.0, lane, &mut space.values).is_some())
+            .collect();
+        let totals = space.run(self, level);
+        let posterior = |(lane, (_, targets)): (usize, &(_, &[u32]))| {
+            let is_sound = is_entered[lane] && totals.values.0[lane] > 0.0 && totals.least.0[lane] > LEAST_TERM;
+            is_sound.then(|| {
+                let mut probabilities = Vec::with_capacity(input_cells);
+                for span in targets.iter().map(|&var| self.inputs[var as usize].clone()) {
+                    probabilities.extend(space.slopes[span].iter().map(|share| share.0[lane]));
+                }
+                let ln_total = totals.values.0[lane].ln() + totals.exponents.0[lane] * std::f64::consts::LN_2;
+                Posterior { ln_total: self.ln_scale + ln_total, probabilities }
+            })
+        };
+        let found = cases.iter().enumerate().map(posterior).collect();
+        if let Ok(mut spare) = self.spare.lock() {
+            spare.push(space);
+        }
+        found
+    }
+
+    /// `None` for soft evidence that the inputs cannot hold.
+    fn enter(&self, evidence: &Evidence, lane: usize, values: &mut [Cell]) -> Option<()> {
+        for (var, seen) in evidence.observed() {
+            let cells = values[self.inputs[var].clone()].iter_mut().enumerate();
+            cells.for_each(|(state, cell)| cell.0[lane] = f64::from(state == seen));
+        }
+        for (var, weights) in evidence.likelihoods() {
+            let cells = values.get_mut(self.inputs[*var as usize].clone()).filter(|cells| !cells.is_empty())?;
+            for (cell, &weight) in cells.iter_mut().zip(weights) {
+                let (before, after) = (cell.0[lane], cell.0[lane] * weight);
+                let fits = before == 0.0 || weight == 0.0 || (LARGEST_WEIGHT.recip()..LARGEST_WEIGHT).contains(&after);
+                cell.0[lane] = fits.then_some(after)?;
+            }
+        }
+        Some(())
+    }
+}
