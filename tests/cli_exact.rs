@@ -84,3 +84,24 @@ fn mpe_and_marginals_follow_the_competition_formats() {
         "{results}"
     );
 }
+
+#[test]
+fn no_case_and_no_input_is_lost_silently() {
+    let folder = tempdir().unwrap();
+    let with = |cases: &str, more: &str| {
+        fs::write(folder.path().join("cases.csv"), cases).unwrap();
+        sumout(folder.path(), &format!("query asia --cases cases.csv {more}"))
+    };
+    for end in ["", "\n"] {
+        let open = with(&format!("smoke,note\nyes,\n\nno,\"big\nyes,\nno,{end}"), "");
+        assert!(open.status == 1 && open.err.contains("line 4: a quote opens"), "{}", open.err);
+        let closed = with(&format!("smoke,note\nyes,\nmaybe,\"two\nlines\n\"{end}"), "");
+        assert!(closed.status == 0 && closed.err.contains("line 3: `smoke` has no state"), "{}", closed.err);
+    }
+    assert!(with("smoke\nyes\n\nno\n", "").err.contains("first on line 3, are skipped"));
+    assert!(with("smoke\nyes\n", "-o ./cases.csv").err.contains("reads it too"));
+    assert_eq!(fs::read_to_string(folder.path().join("cases.csv")).unwrap(), "smoke\nyes\n");
+    let [listed, repeated] = ["smoke=yes,xray=no", "smoke=yes -e xray=no"]
+        .map(|given| sumout(folder.path(), &format!("query asia --format csv -e {given}")));
+    assert!(listed.status == 0 && listed.out == repeated.out);
+}

@@ -85,11 +85,11 @@ fn the_command_line_answers_and_refuses_by_name() {
     assert!(json["method"] == "gaussian" && json["exact"] == true);
     assert!((json["marginals"]["Heat"]["mean"].as_f64().unwrap() - 24.0).abs() < 1e-12);
     assert!((json["ln_evidence"].as_f64().unwrap() + 2.5 + 0.5 * (5.0 * std::f64::consts::TAU).ln()).abs() < 1e-12);
-    write("cases.csv", "id;Reading\r\n1;22,5\r\n2;warm\r\n3;NA\r\n");
+    write("cases.csv", "id;Reading\r\n1;22,5\r\n2;warm\r\n3;NA\r\n4;1.234\r\n");
     let batch = run("query heat.json --cases cases.csv -t Heat");
     let means: Vec<_> =
         batch.out.lines().skip(1).map(|line| line.split(',').nth(1).unwrap().parse().ok().map(f64::round)).collect();
-    assert!(means == [Some(22.0), None, Some(20.0)] && batch.err.contains("line 3: `warm`"), "{}", batch.err);
+    assert!(means == [Some(22.0), None, Some(20.0), None] && batch.err.contains("line 3: `warm`"), "{}", batch.err);
     assert_eq!(run("sample heat.json --samples 700").out.lines().count(), 701);
     assert_eq!(run("info heat.json --format json").json()["free_parameters"], 5);
     assert_eq!(run("bench heat.json --verify --out run").status, 0);

@@ -38,7 +38,7 @@ impl Evidence {
 
     fn typed(&self, model: &Model, targets: &[String]) -> Result<Query> {
         let mut query = variables(model, targets).into_iter().fold(Query::new(), Query::target);
-        for text in &self.observations {
+        for text in self.observations.iter().flat_map(|list| observations(model, list)) {
             let (variable, state) = split(model, text);
             query = query.given(variable, state);
         }
@@ -63,6 +63,14 @@ pub fn variables<'a>(model: &Model, lists: &'a [String]) -> Vec<&'a str> {
         _ => vec![&**list],
     };
     lists.iter().flat_map(names).collect()
+}
+
+/// `list` is one observation, or else several with commas between.
+fn observations<'a>(model: &Model, list: &'a str) -> Vec<&'a str> {
+    let variable = |text| model.names().get(split(model, text).0).filter(|_| text.contains('='));
+    let is_one = variable(list).is_some_and(|var| model.names().get_state(var, split(model, list).1).is_some());
+    let parts = Vec::from_iter(list.split(',').map(str::trim));
+    if is_one || parts.iter().any(|part| variable(part).is_none()) { vec![list] } else { parts }
 }
 
 /// Splits at the `=` that follows a variable's name, since names on either side may hold one too (`Dose=>=7.5`).

@@ -108,6 +108,9 @@ pub fn run(
     first_blank.inspect(|line| {
         terminal.say("note", format!("rows of empty cells, first on line {line}, count as cases with nothing observed"))
     });
+    cases.first_gap.inspect(|line| {
+        terminal.say("note", format!("empty lines, first on line {line}, are skipped; write NA for an unobserved case"))
+    });
     if control.is_cancelled() {
         terminal.say("warning", format!("interrupted after {done} cases, which were kept"));
     }

@@ -51,6 +51,8 @@ pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
     output::check(Some(&arguments.output))?;
     if arguments.output == Path::new("-") {
         return Err(Error::unsupported("standard output holds the figures; name a file for the image"));
+    } else if arguments.output.extension().is_some_and(|extension| !extension.eq_ignore_ascii_case("png")) {
+        return Err(Error::unsupported("the image is written as PNG; name a file that ends in .png"));
     }
     let read = |path: &Path| {
         let (image, note) = picture::read(path)?;

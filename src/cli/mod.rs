@@ -24,7 +24,7 @@ mod structure;
 mod terminal;
 
 use crate::error::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use std::process::ExitCode;
 use terminal::Terminal;
 
@@ -88,10 +88,12 @@ enum Command {
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    let Arguments { command, threads } = Arguments::parse();
+    let matches = Arguments::command().get_matches();
+    let Arguments { command, threads } = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let terminal = Terminal::new();
     let threads = threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-    let outcome = crate::control::thread_pool(threads).and_then(|pool| pool.install(|| run(command, &terminal)));
+    let pool = output::spare_inputs(&matches).and_then(|()| crate::control::thread_pool(threads));
+    let outcome = pool.and_then(|pool| pool.install(|| run(command, &terminal)));
     outcome.unwrap_or_else(|error| {
         terminal.say("error", error);
         ExitCode::FAILURE

@@ -42,7 +42,7 @@ pub struct Arguments {
     seed: u64,
     #[command(flatten)]
     evidence: Evidence,
-    /// How to write the result [default: a table; for -o, by its extension: .txt names, .td, .csv, or else JSON]
+    /// How to write the result [default: a table; for -o, by its extension: .txt names, .td, .csv for the table, or else JSON]
     #[arg(long, value_enum, ignore_case = true)]
     format: Option<Format>,
     /// Save the order in this file, and print the table
@@ -166,6 +166,9 @@ pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
     })?;
     if shows_table && format != Format::Table {
         output::write(None, |out| table(out, &rows, false))?;
+    }
+    if format == Format::Csv && arguments.format.is_none() {
+        terminal.say("note", "a .csv file holds this comparison; to save the order, name a .json or .txt file");
     }
     if !chosen.is_finished {
         terminal.say(

@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::format::sink;
 use comfy_table::{Table, presets};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Writes to `path` or standard output. A file appears whole or not at all, and is gzipped if its name says so.
 pub fn write(path: Option<&Path>, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
@@ -29,6 +29,22 @@ pub fn check(path: Option<&Path>) -> Result<()> {
             Err(Error::io("write", path, format!("there is no folder {}; create it first", folder.display())))
         }
         None if path.is_dir() => Err(Error::io("write", path, "it is a folder; name a file")),
+        None => Ok(()),
+    }
+}
+
+/// Refuses an output that is one of the command's inputs. An order may be improved in place.
+pub fn spare_inputs(matches: &clap::ArgMatches) -> Result<()> {
+    let Some((command, given)) = matches.subcommand() else { return Ok(()) };
+    let files = |id: &str| {
+        let paths = given.try_get_many::<PathBuf>(id).ok().flatten().into_iter().flatten();
+        paths.filter(|path| path.is_file()).filter_map(|path| Some((path.canonicalize().ok()?, path)))
+    };
+    let ids = given.ids().map(clap::Id::as_str).filter(|&id| (command, id) != ("order", "order"));
+    let (outputs, inputs): (Vec<_>, Vec<_>) = ids.partition(|id| ["path", "output"].contains(id));
+    let is_input = |(output, _): &(PathBuf, _)| inputs.iter().flat_map(|id| files(id)).any(|input| input.0 == *output);
+    match outputs.into_iter().flat_map(files).find(is_input) {
+        Some((_, path)) => Err(Error::io("write", path, "this command reads it too; name another file")),
         None => Ok(()),
     }
 }

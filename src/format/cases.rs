@@ -16,8 +16,10 @@ const SEPARATORS: [u8; 3] = *b",;\t";
 
 pub struct Cases {
     path: PathBuf,
-    reader: csv::Reader<Box<dyn Read + Send>>,
-    separator: u8,
+    reader: csv::Reader<LineEnds<Box<dyn Read + Send>>>,
+    decimals: Decimals,
+    /// The first empty line in a file of one column, where it may have been meant as a case.
+    pub first_gap: Option<u64>,
     pub columns: Columns,
 }
 
@@ -27,7 +29,16 @@ pub struct Columns(Vec<Result<usize, String>>);
 pub struct Row {
     pub line: u64,
     cells: ByteRecord,
-    separator: u8,
+    decimals: Decimals,
+}
+
+/// The marks that a number's fraction may follow.
+#[derive(Clone, Copy, PartialEq)]
+enum Decimals {
+    Points,
+    Either,
+    /// The first rows have decimal commas, so a point may be setting off thousands.
+    Commas,
 }
 
 fn csv_reader<R: Read>(separator: u8, source: R) -> csv::Reader<R> {
@@ -73,6 +84,9 @@ impl Cases {
             }
         }
         let Some((_, titles, separator, columns)) = best else {
+            if head.trim_ascii().is_empty() {
+                return Err(Error::invalid("the file is empty; give it a header of variable names").in_file(path));
+            }
             let first =
                 String::from_utf8_lossy(head.split(|byte| b",;\t\r\n".contains(byte)).next().unwrap_or_default())
                     .into_owned();
@@ -87,19 +101,34 @@ impl Cases {
             return Err(Error::invalid(format!("two columns are headed `{}`; remove one", model.names().name(var)))
                 .in_file(path));
         }
-        let mut reader =
-            csv_reader(separator, Box::new(LineEnds::new(Cursor::new(head).chain(text))) as Box<dyn Read + Send>);
+        let has_comma = |three: &[u8]| three[0].is_ascii_digit() && three[1] == b',' && three[2].is_ascii_digit();
+        let decimals = match separator {
+            b';' if head.windows(3).any(has_comma) => Decimals::Commas,
+            b';' => Decimals::Either,
+            _ => Decimals::Points,
+        };
+        let mut reader = csv_reader(separator, LineEnds::new(Box::new(Cursor::new(head).chain(text)) as Box<_>));
         reader.byte_records().take(titles + 1).for_each(drop);
-        Ok(Self { path: path.into(), reader, separator, columns })
+        Ok(Self { path: path.into(), reader, decimals, first_gap: None, columns })
     }
 
     /// The next row. A line with nothing on it is no case; one with only separators is a case with no evidence.
     pub fn next(&mut self) -> Result<Option<Row>> {
         let mut cells = ByteRecord::with_capacity(4 * self.columns.0.len(), self.columns.0.len());
+        let expected = self.reader.position().line();
         while self.reader.read_byte_record(&mut cells).map_err(|cause| Error::io("read", &self.path, cause))? {
+            // The reader stands just past the row's line end, which `LineEnds` makes sure of.
+            let (end, is_open) = (self.reader.position().line(), self.reader.get_ref().has_ended);
+            let inner_ends = || cells.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64;
+            let line = if end == expected + 1 { expected } else { end - inner_ends() - u64::from(!is_open) };
+            if is_open {
+                let message = format!("line {line}: a quote opens a cell and is never closed; remove it or close it");
+                return Err(Error::invalid(message).in_file(&self.path));
+            } else if self.columns.0.len() == 1 && line > expected {
+                self.first_gap.get_or_insert(expected);
+            }
             if cells.len() > 1 || self.columns.0.len() == 1 || !cells[0].trim_ascii().is_empty() {
-                // The reader stands just past the row's line end, which `LineEnds` makes sure of.
-                return Ok(Some(Row { line: self.reader.position().line() - 1, cells, separator: self.separator }));
+                return Ok(Some(Row { line, cells, decimals: self.decimals }));
             }
         }
         Ok(None)
@@ -115,11 +144,12 @@ impl Cases {
 struct LineEnds<R> {
     source: R,
     last: u8,
+    has_ended: bool,
 }
 
 impl<R> LineEnds<R> {
     fn new(source: R) -> Self {
-        Self { source, last: b'\n' }
+        Self { source, last: b'\n', has_ended: false }
     }
 }
 
@@ -130,7 +160,8 @@ impl<R: Read> Read for LineEnds<R> {
             let read = self.source.read(buffer)?;
             if read == 0 {
                 buffer[0] = b'\n';
-                return Ok(usize::from(!b"\r\n".contains(&std::mem::replace(&mut self.last, b'\n'))));
+                self.has_ended = b"\r\n".contains(&std::mem::replace(&mut self.last, b'\n'));
+                return Ok(usize::from(!self.has_ended));
             }
             for at in 0..read {
                 let byte = buffer[at];
@@ -186,8 +217,14 @@ impl Columns {
     /// A row's numbers as text. Where semicolons separate cells, a comma is a decimal point.
     pub fn numbers(&self, row: &Row) -> Result<Vec<(usize, String)>> {
         let cells = self.filled(row)?.filter(|cell| !cell.as_ref().is_ok_and(|(_, cell)| is_missing(cell)));
-        let point = if row.separator == b';' { "." } else { "," };
-        cells.map(|cell| cell.map(|(var, cell)| (var, cell.trim().trim_matches('"').replace(',', point)))).collect()
+        let plain = |(var, cell): (usize, &str)| match (cell.trim().trim_matches('"'), row.decimals) {
+            (cell, Decimals::Points) => Ok((var, cell.into())),
+            (cell, decimals) if cell.contains('.') && (decimals == Decimals::Commas || cell.contains(',')) => {
+                Err(Error::invalid(format!("`{cell}` has a point in a file of decimal commas; write as in 1234,5")))
+            }
+            (cell, _) => Ok((var, cell.replace(',', "."))),
+        };
+        cells.map(|cell| plain(cell?)).collect()
     }
 }
 

@@ -105,7 +105,10 @@ impl AnyModel {
             return parse_any(text, name, "bif");
         }
         let (name, extension) = source::name_and_extension(path);
+        let is_bare_name = path.as_os_str() == &*name && !path.exists();
+        let advice = || format!("name a model file, or one of {}", BUILT_IN.map(|model| model.0).join(", "));
         source::read_text(path)
+            .map_err(|error| if is_bare_name { error.advising(&advice()) } else { error })
             .and_then(|text| parse_any(&text, &name, &extension))
             .map_err(|error| error.in_file(path))
     }
@@ -120,7 +123,7 @@ impl AnyModel {
 fn discrete(model: AnyModel) -> Result<Model> {
     let AnyModel::Discrete(model) = model else {
         return Err(Error::unsupported(
-            "this is a linear-Gaussian network, and a discrete model is needed here; use `sumout query`, or `GaussianNetwork::load`",
+            "this is a linear-Gaussian network, and a discrete model is needed here; `sumout query` gives its means, which are also its most probable values",
         ));
     };
     Ok(model)

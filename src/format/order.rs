@@ -44,9 +44,9 @@ pub(super) fn parse(text: &str, count: usize, find: impl Fn(&str) -> Result<usiz
 fn json_names(text: &str) -> Result<Vec<String>> {
     let value: Value =
         serde_json::from_str(text).map_err(|cause| Error::invalid(format!("this is not valid JSON: {cause}")))?;
-    if value.get("version").is_some_and(|version| version.as_u64() != Some(VERSION)) {
+    if value.get("version").is_some_and(|version| version.as_f64() != Some(VERSION as f64)) {
         return Err(Error::invalid(format!(
-            "this order is of version {}, and this sumout reads version {VERSION}; use a later sumout",
+            "this order is of version {}, and this sumout reads {VERSION}; correct that, or use a later sumout",
             value["version"]
         )));
     }

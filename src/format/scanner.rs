@@ -192,6 +192,7 @@ impl<'a> Scanner<'a> {
         let found = match token.kind {
             Kind::End => "the end of the file; check that it is not cut short".into(),
             _ if token.text.starts_with("/*") => "a comment that never closes; end it with `*/`".into(),
+            _ if token.text.contains('\u{a0}') => "a no-break space; replace it with a plain one".into(),
             _ => format!("`{}`", token.text.chars().take(40).collect::<String>()),
         };
         self.error(token.at, format!("expected {expected}, found {found}"))

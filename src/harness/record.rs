@@ -160,6 +160,7 @@ pub fn read(folder: &Path) -> Result<Vec<Record>> {
 
 /// As [`read`], refusing a folder with none.
 pub fn read_some(folder: &Path) -> Result<Vec<Record>> {
+    let folder = folder.parent().filter(|_| folder.ends_with(FILE)).unwrap_or(folder);
     let none =
         || Error::invalid(format!("{} holds no records; name a folder that `sumout bench` wrote", folder.display()));
     folder.join(FILE).exists().then(|| read(folder)).transpose()?.filter(|records| !records.is_empty()).ok_or_else(none)

@@ -96,7 +96,11 @@ impl Evidence {
         const SHOWN: usize = 12;
         let (names, variables) = (model.names(), self.variables());
         let one = |&var: &u32| match self.state(var as usize) {
-            Some(state) => format!("{}={}", names.name(var as usize), names.states(var as usize)[state]),
+            Some(state) => {
+                let is_weighed = self.likelihoods.iter().any(|soft| soft.0 == var);
+                let soft = if is_weighed { " under its likelihood" } else { "" };
+                format!("{}={}{soft}", names.name(var as usize), names.states(var as usize)[state])
+            }
             None => format!("the likelihood of {}", names.name(var as usize)),
         };
         let mut parts: Vec<_> = variables.iter().take(SHOWN).map(one).collect();
