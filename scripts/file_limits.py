@@ -15,7 +15,9 @@ import corpus
 
 def hostile(folder: Path) -> bool:
     files = {
-        "2^60 entries.uai": b"MARKOV 60 " + b"2 " * 60 + b"1 60 %s %d 1" % (" ".join(map(str, range(60))).encode(), 2**60),
+        "2^60 entries.uai": b"MARKOV 60 "
+        + b"2 " * 60
+        + b"1 60 %s %d 1" % (" ".join(map(str, range(60))).encode(), 2**60),
         "9e11 variables.uai": b"MARKOV 900000000000 2 2",
         "16 GB of gzip members.bif.gz": gzip.compress(b" " * 2**24) * 1024,
         "100,000 brackets.net": b'net {} node A {states = ("a" "b");} potential (A) {data = ' + b"(" * 100_000,
@@ -49,7 +51,9 @@ def large(folder: Path) -> bool:
             "tables": [*tables, {"variable": "Y", "parents": causes, kind: gates[kind]}],
         }
         (folder / "gate.json").write_text(json.dumps(model))
-        runs[f"{kind} of 200 parents, {method}"] = corpus.run("query", folder / "gate.json", "-eY=on", "--method", method)
+        runs[f"{kind} of 200 parents, {method}"] = corpus.run(
+            "query", folder / "gate.json", "-eY=on", "--method", method
+        )
     corpus.header("query", "seconds", "peak (MB)")
     for label, result in runs.items():
         corpus.row(label, f"{result.seconds:.2f}", f"{result.peak_bytes / 1e6:.0f}")

@@ -51,7 +51,7 @@ python() {
     PROFILE=release scripts/test-python.sh
     "$tools/bin/python" scripts/python_speed.py >"$out/python.md"
 }
-tests() { cargo test --release --test corpus -- --ignored; }
+tests() { cargo test --release --features gpu --test corpus --test gpu -- --ignored; }
 
 for part in ${*:-speed accuracy exact orders bench peers noise files images python tests}; do
     echo "measuring: $part"

@@ -12,7 +12,18 @@ fn on_gpu(name: &str, samples: u64) -> Method {
 #[test]
 #[ignore = "needs a GPU adapter"]
 fn gpu_samplers_match_enumeration_on_random_models() {
-    for seed in 0..24 {
+    check_random_models(0..6);
+}
+
+#[test]
+#[ignore = "needs a GPU adapter"]
+fn gpu_samplers_match_enumeration_at_length() {
+    check_random_models(6..24);
+    check_shapes(&[("chain", 3, 300), ("chain", 9000, 2)]);
+}
+
+fn check_random_models(seeds: std::ops::Range<u64>) {
+    for seed in seeds {
         let Case { model, query, targets } = random_case(seed, seed % 3 != 0, 0.2 * (seed % 2) as f64, 2.0);
         let Ok(truth) = Engine::new(&model, method("enum")).unwrap().marginals(&query) else { continue };
         let names = ["importance", "gibbs", "lw", "rejection"].into_iter().take(if model.is_network() { 4 } else { 2 });
@@ -28,10 +39,8 @@ fn gpu_samplers_match_enumeration_on_random_models() {
     }
 }
 
-#[test]
-#[ignore = "needs a GPU adapter"]
-fn gpu_handles_many_states_long_plans_and_tiny_evidence() {
-    for (family, variables, states) in [("chain", 3, 300), ("dag", 6, 21), ("chain", 9000, 2)] {
+fn check_shapes(shapes: &[(&str, usize, usize)]) {
+    for &(family, variables, states) in shapes {
         let model = Generator::new(family, variables).unwrap().states(states).parents(2).build().unwrap();
         let query = Query::new().given(model.variables().last().unwrap(), "s0");
         let truth = ask(&model, method("jt"), &query);
@@ -40,6 +49,12 @@ fn gpu_handles_many_states_long_plans_and_tiny_evidence() {
             assert_near(&ask(&model, on_gpu("gibbs", 200_000).chains(1024), &query), &truth);
         }
     }
+}
+
+#[test]
+#[ignore = "needs a GPU adapter"]
+fn gpu_handles_many_states_and_tiny_evidence() {
+    check_shapes(&[("dag", 6, 21)]);
     let (model, query) = opposed_signs(400, 1000.0);
     let truth = ask(&model, method("jt"), &query);
     assert!(truth.ln_evidence().unwrap() < -3000.0);

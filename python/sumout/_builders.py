@@ -36,7 +36,7 @@ class ModelBuilder:
                 raise InputError(
                     f"the table over {scope} has the shape {values.shape}; give it {shape}, with `{scope[-1]}` last"
                 )
-        return values.ravel()
+        return np.require(values.ravel(), requirements="A")
 
     def variable(self, name: Name, states: Iterable[Name]) -> Self:
         """Declares a variable and the names of its states."""

@@ -74,7 +74,9 @@ class Batch:
         return type(self)(columns, stop - start, self.variables, self.is_targeted)
 
     def answer(self, model: _native.Model, options: dict[str, Any]) -> Answers:
-        return model.batch(self.columns, self.length, self.variables, self.is_targeted, options)
+        # An array that came over the network may lie at any address.
+        columns = [(variable, states, np.require(codes, requirements="A")) for variable, states, codes in self.columns]
+        return model.batch(columns, self.length, self.variables, self.is_targeted, options)
 
 
 class Cases:

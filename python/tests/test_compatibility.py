@@ -4,7 +4,6 @@ import pickle
 from pathlib import Path
 
 import pytest
-
 import sumout
 
 KEPT = Path(__file__).resolve().parents[2] / "tests/compatibility"

@@ -14,9 +14,17 @@ CORPUS = ROOT / "corpus" if (ROOT / "corpus").is_dir() else ROOT
 QUERIES = sorted(CORPUS.glob("queries/*.json*")) if "SUMOUT_CORPUS" in os.environ else []
 
 
-@pytest.mark.parametrize("path", QUERIES, ids=lambda path: path.name)
+def network(queries):
+    return next(CORPUS.glob(f"bif/{queries.name.split('.')[0]}.bif*"))
+
+
+def marked(queries):
+    return pytest.param(queries, id=queries.name, marks=[pytest.mark.slow] * (network(queries).stat().st_size > 9000))
+
+
+@pytest.mark.parametrize("path", [marked(queries) for queries in QUERIES])
 def test_exact_answers_and_the_same_model_after_pickling(path):
-    model = sumout.load(next(CORPUS.glob(f"bif/{path.name.split('.')[0]}.bif*")))
+    model = sumout.load(network(path))
     assert pickle.dumps(pickle.loads(pickle.dumps(model))) == pickle.dumps(model)
     for case in json.loads(gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes())["cases"]:
         answer = model.query(evidence=case["evidence"], method="jt")

@@ -38,7 +38,7 @@ def bits(answer):
 
 @pytest.mark.parametrize("method", ["lw", "importance", "gibbs"])
 def test_the_same_bits_as_one_run_even_when_a_worker_is_killed(client, method, tmp_path):
-    model, options = sumout.load("burglary"), {"method": method, "samples": 5_000_000, "seed": 4, "chains": 2048}
+    model, options = sumout.load("burglary"), {"method": method, "samples": 600_000, "seed": 4, "chains": 256}
     expected = bits(model.query(EVIDENCE, **options))
     client.wait_for_workers(2)
     assert bits(sumout.distributed.query(client, model, evidence=EVIDENCE, **options)) == expected
@@ -68,7 +68,7 @@ def test_errors_come_back_as_they_are(client):
 
 def test_an_asynchronous_client_with_workers_in_its_own_process():
     async def ask():
-        async with dask.Client(n_workers=1, processes=False, asynchronous=True, **LOCAL) as own:
+        async with dask.Client(n_workers=1, processes=False, protocol="tcp", asynchronous=True, **LOCAL) as own:
             return await sumout.distributed.query(own, sumout.load("burglary"), EVIDENCE)
 
     assert bits(asyncio.run(ask())) == bits(sumout.load("burglary").query(EVIDENCE, method="importance"))

@@ -69,7 +69,7 @@ def saved(path, folder, extension):
 
 
 @pytest.mark.filterwarnings("ignore:.*lossy-format")
-@pytest.mark.parametrize("extension", ["bif", "bifxml", "net", "xdsl"])
+@pytest.mark.parametrize("extension", ["bif", "bifxml", "net"])
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: path.name)
 def test_pyagrum_reads_what_we_write(path, extension, tmp_path):
     gum = pytest.importorskip("pyagrum")
@@ -78,6 +78,20 @@ def test_pyagrum_reads_what_we_write(path, extension, tmp_path):
     for variable, states in expected.items():
         # Some of its readers keep single precision.
         assert peer.posterior(variable).tolist() == pytest.approx(list(states.values()), abs=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:.*lossy-format")
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: path.name)
+def test_pgmpy_reads_the_xdsl_that_we_write(path, tmp_path):
+    """pyAgrum 3.3.1 reverses the parents in this format, so it cannot judge."""
+    pytest.importorskip("pgmpy")
+    from pgmpy.inference import VariableElimination
+    from pgmpy.readwrite import XDSLReader
+
+    file, expected = saved(path, tmp_path, "xdsl")
+    peer = VariableElimination(XDSLReader(file).get_model())
+    for variable, states in expected.items():
+        assert peer.query([variable], show_progress=False).values == pytest.approx(list(states.values()))
 
 
 @pytest.mark.filterwarnings("ignore:.*lossy-format")
