@@ -12,7 +12,7 @@ from PIL import Image, ImageChops, ImageDraw, ImageFont
 
 SIDE = 2000
 METHODS = ["icm", "anneal", "max-product", "mincut"]
-DETAIL = (640, 330, 860, 550)
+DETAIL = (55, 760, 275, 980)
 
 
 def drawing() -> Image.Image:
