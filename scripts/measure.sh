@@ -12,7 +12,12 @@ mkdir -p "$out"
 [ -x "$tools/bin/pip" ] || python3 -m venv "$tools"
 "$tools/bin/pip" install --quiet --disable-pip-version-check --requirement .ci/requirements.txt
 
-speed() { "$tools/bin/python" scripts/sampler_speed.py >"$out/sampler-speed.md"; }
+speed() {
+    "$tools/bin/python" scripts/sampler_speed.py >"$out/sampler-speed.md"
+    if grep --quiet avx512bw /proc/cpuinfo; then
+        "$tools/bin/python" scripts/sampler_speed.py lw gibbs --simd avx2 --repeats 1 >>"$out/sampler-speed.md"
+    fi
+}
 accuracy() { "$tools/bin/python" scripts/sampler_accuracy.py >"$out/sampler-accuracy.md"; }
 exact() { "$tools/bin/python" scripts/exact_speed.py >"$out/exact.md"; }
 orders() {
