@@ -30,7 +30,7 @@ def sampling() -> None:
         flags = [*corpus.evidence_flags(case), f"--method={method}", f"--samples={samples}", "--threads=1"]
         theirs = partial(corpus.run, "query", corpus.network(name), *flags, "--format=json")
         ours = partial(model.query, case["evidence"], method=method, samples=samples, threads=1)
-        ratios = (theirs().json()["diagnostics"]["seconds"] / seconds(ours) for _ in range(ROUNDS))
+        ratios = (theirs().json()["diagnostics"]["seconds"] / seconds(ours) for _ in range(3 * ROUNDS))
         corpus.row(f"{name}, {method}", f"{statistics.median(ratios):.3f}")
 
 
