@@ -56,7 +56,7 @@ python() {
     PROFILE=release scripts/test-python.sh
     "$tools/bin/python" scripts/python_speed.py >"$out/python.md"
 }
-tests() { cargo test --release --features gpu --test corpus --test gpu -- --ignored; }
+tests() { cargo test --release --features gpu --test corpus --test gpu -- --ignored --nocapture --test-threads 1; }
 
 for part in ${*:-speed accuracy exact orders bench peers noise files images python tests}; do
     echo "measuring: $part"
