@@ -106,7 +106,7 @@ impl Engine {
             model: checksum(&self.model.to_json()),
             is_network: self.model.is_network(),
             variables: (0..self.model.len()).map(|var| (names.name(var).into(), names.states(var).into())).collect(),
-            observed: (0..self.model.len()).filter_map(|var| Some((var, evidence.state(var)?))).collect(),
+            observed: evidence.observed().collect(),
             likelihoods: evidence.likelihoods().into(),
             targets,
             is_joint,
@@ -155,7 +155,7 @@ impl Shard {
     pub fn merge(shards: impl IntoIterator<Item = Self>) -> Result<Answer> {
         let mut shards = Vec::from_iter(shards);
         shards.sort_by_key(|shard| shard.number);
-        let Some(Self { number: first, run, .. }) = shards.first().cloned() else {
+        let Some((first, run)) = shards.first().map(|shard| (shard.number, shard.run.clone())) else {
             return Err(Error::invalid("there is no shard to merge; give them all"));
         };
         let numbers = Vec::from_iter(shards.iter().map(|shard| shard.number));

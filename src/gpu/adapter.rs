@@ -15,6 +15,7 @@ pub const FIGURES: [&str; 6] = ["ALL_QUANTA", "SUM", "SQUARES", "POSITIVE", "LAR
 pub const FIXED: f64 = (1 << 19) as f64;
 const STORAGE_BUFFERS: u32 = 6;
 
+const PASS: &str = include_str!("pass.wgsl");
 const NARROW: &str = "alias Stored = vec2u;
 fn pack(lanes: vec4u) -> Stored { return lanes.xz | (lanes.yw << vec2(8u)); }
 fn unpack(stored: Stored) -> vec4u { return (stored.xxyy >> vec4(0u, 8u, 0u, 8u)) & vec4(0x00ff00ffu); }";
@@ -133,13 +134,13 @@ impl Gpu {
             let (name, number) = (format!("{operation:?}").to_uppercase(), operation as u32);
             format!("const {name} = {number}u;\nconst HAS_{name} = {};\n", operations >> number & 1 == 1)
         });
-        let parts = [&*constants.concat(), if is_wide { WIDE } else { NARROW }, entry, include_str!("plan.wgsl")];
+        let parts = [&*constants.concat(), if is_wide { WIDE } else { NARROW }, entry, PASS, include_str!("plan.wgsl")];
         let mut walkers = self.walkers.lock().unwrap_or_else(PoisonError::into_inner);
         walkers.entry((is_wide, operations)).or_insert_with(|| self.compile(&parts)).clone()
     }
 
     pub(super) fn merger(&self) -> &ComputePipeline {
-        self.merger.get_or_init(|| self.compile(&[include_str!("merge.wgsl")]))
+        self.merger.get_or_init(|| self.compile(&[PASS, include_str!("merge.wgsl")]))
     }
 
     /// A buffer of zeros.

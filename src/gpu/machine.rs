@@ -9,7 +9,7 @@ use wgpu::{BindGroup, Buffer, BufferUsages, CommandEncoder, ComputePipeline};
 
 pub const STORAGE: BufferUsages = BufferUsages::STORAGE.union(BufferUsages::COPY_SRC);
 
-/// What one run of the program covers. `plan.wgsl` explains the fields that it shares with `Pass`.
+/// What one run of the program covers. `pass.wgsl` explains the fields that it shares with `Pass`.
 #[derive(Clone, Copy, Default)]
 pub struct Run {
     pub seed: u64,

@@ -1,18 +1,6 @@
 // Adds up the workgroups of each block in a fixed order, so that the host reads one row of sums a block.
 // An invocation takes one column of one block.
 
-// The `Pass` of plan.wgsl, of which only the last two fields matter here.
-struct Pass {
-    key: vec4u,
-    places: vec4u,
-    modes: vec4u,
-    all_live: u32,
-    slots: u32,
-    width: u32,
-    merged: u32,
-}
-
-@group(0) @binding(0) var<uniform> job: Pass;
 @group(0) @binding(1) var<storage, read> cells: array<u32>;
 @group(0) @binding(2) var<storage, read_write> sums: array<u32>;
 

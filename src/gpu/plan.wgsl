@@ -1,32 +1,11 @@
 // Walks a plan that program.rs has encoded. An invocation runs eight lanes, and a workgroup 1,024.
 //
 // Eight states or row numbers travel as one vec4: lanes 0 to 3 in the low halves, and 4 to 7 in the high ones.
-// adapter.rs puts the shared constants in front, with `Stored`, `pack`, `unpack`, `pooled` and the entry point.
+// adapter.rs puts the shared constants in front, with pass.wgsl, `Stored`, `pack`, `unpack`, `pooled` and the entry point.
 // The `HAS_` constants compile away the operations that a plan lacks, which would cost registers on a card, and time
 // on a software driver that runs every branch under a mask. Such a driver also runs the rest of a loop after
 // its last test, so the costly loops test at their ends.
 
-struct Pass {
-    key: vec4u,
-    // The number of this pass's first workgroup, in 64 bits.
-    first: vec2u,
-    start: u32,
-    end: u32,
-    repeats: u32,
-    // Whether weights come from the pass before, and go to the pass after.
-    resumes: u32,
-    pauses: u32,
-    // The lanes in use in each workgroup, and in all.
-    live: u32,
-    all_live: u32,
-    slots: u32,
-    // The cells of a workgroup, with the figures that follow them; or its counters.
-    width: u32,
-    // The workgroups that make one block.
-    merged: u32,
-}
-
-@group(0) @binding(0) var<uniform> job: Pass;
 @group(0) @binding(1) var<storage, read> code: array<u32>;
 @group(0) @binding(2) var<storage, read> words: array<u32>;
 @group(0) @binding(3) var<storage, read> logs: array<vec4f>;
