@@ -2,12 +2,16 @@
 
 For each tool, a step is the time that one more adds, and a call is a whole fit of one step. Our call is the command,
 which reads and writes the files; pyAgrum's covers only its learning, on the first rows. The tables must agree on those.
+
+No cell of a variable without children is missing. Where one is, sumout leaves that variable out of the row and pyAgrum
+fills it in. Both are EM, and have the same fixed points, but their steps differ and would not be the same job.
 """
 
 import csv
 import importlib
 import json
 import random
+import re
 import statistics
 import sys
 import tempfile
@@ -31,16 +35,25 @@ FINDINGS = 20
 TOLERANCE = 1e-5
 
 
+def variables_with_children(name: str) -> set[str]:
+    lists = re.findall(r"probability \(.*\|(.*)\)", corpus.read_text(corpus.network(name)))
+    return {parent.strip() for parents in lists for parent in parents.split(",")}
+
+
 def write_data(name: str, rows: int, path: Path) -> Path:
     """A row at a time, since a command's peak memory is never below this interpreter's."""
     whole = path.with_name("whole.csv")
     corpus.run("sample", corpus.network(name), f"--samples={rows}", f"--output={whole}")
     chooser = random.Random(1)
+    parents = variables_with_children(name)
     with whole.open() as source, path.open("w", newline="") as file:
         reader = csv.reader(source)
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(next(reader))
-        writer.writerows(["?" if chooser.random() < MISSING_SHARE else cell for cell in row] for row in reader)
+        header = next(reader)
+        writer.writerow(header)
+        shares = [MISSING_SHARE if variable in parents else 0 for variable in header]
+        for row in reader:
+            writer.writerow("?" if chooser.random() < share else cell for cell, share in zip(row, shares, strict=True))
     return path
 
 

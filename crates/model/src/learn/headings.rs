@@ -4,6 +4,7 @@
 //! weight of each row. To ignore either would be to give a wrong answer.
 
 use crate::model::Model;
+use std::collections::HashMap;
 use sumout_base::error::{Error, Result};
 use sumout_base::message;
 use sumout_base::message::option;
@@ -18,7 +19,7 @@ const COUNTS: &str = "freq frequency frequencies count counts cnt n num number l
 const SHORTEST_MISSPELT: usize = 4;
 /// From this length, two slips are likelier than another word.
 const SHORTEST_WITH_TWO_SLIPS: usize = 9;
-/// Each heading is compared with each variable that has no column, up to this many pairs.
+/// Each heading is compared with each variable that has its digits and no column, up to this many pairs.
 const MOST_PAIRS: usize = 1 << 24;
 
 /// A column whose heading names no variable, with its first few cells that are not empty.
@@ -32,14 +33,16 @@ fn letters(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
+fn digits(name: &str) -> String {
+    name.chars().filter(char::is_ascii_digit).collect()
+}
+
 impl OtherColumn {
     fn is_misspelling_of(&self, model: &Model, var: usize) -> bool {
         let name = model.names().name(var);
         let [own, other] = [&*self.heading, name].map(letters);
         let shorter = own.chars().count().min(other.chars().count());
-        // `X11` is no slip for `X1`.
-        let [own_digits, other_digits] = [&own, &other].map(|text| text.chars().filter(char::is_ascii_digit));
-        if own.is_empty() || own_digits.ne(other_digits) {
+        if own.is_empty() {
             return false;
         } else if own == other || shorter < SHORTEST_MISSPELT.min(other.chars().count()) {
             return own == other;
@@ -66,7 +69,15 @@ impl OtherColumn {
 
 /// Refuses a column that seems meant for one of the `absent` variables, which have none.
 pub fn refuse_misspelt(model: &Model, others: &[OtherColumn], absent: &[u32]) -> Result<()> {
-    let pairs = others.iter().flat_map(|column| absent.iter().map(move |&var| (column, var as usize)));
+    // `X11` is no slip for `X1`, so only names with the same digits are compared.
+    let mut by_digits: HashMap<String, Vec<usize>> = HashMap::new();
+    for &var in absent {
+        by_digits.entry(digits(model.names().name(var as usize))).or_default().push(var as usize);
+    }
+    let pairs = others.iter().flat_map(|column| {
+        let candidates = by_digits.get(&digits(&column.heading)).into_iter().flatten();
+        candidates.map(move |&var| (column, var))
+    });
     match pairs.take(MOST_PAIRS).find(|(column, var)| column.is_misspelling_of(model, *var)) {
         None => Ok(()),
         Some((OtherColumn { heading, .. }, var)) => Err(Error::invalid(format!(
