@@ -18,7 +18,7 @@ parts='
 plain        100  clone   Sampler speed against the plain samplers
 peers        110  clone   Likelihood weighting against bnlearn, pgmpy and pyAgrum
 exact_peers  200  clone   One exact query against each engine of pgmpy and pyAgrum
-repeats      120  clone   Repeated queries against the kept engines of pyAgrum
+repeats      200  clone   Repeated queries against the kept engines of pyAgrum
 ising_peers  420  clone   Gibbs on Ising models against dwave-samplers, OpenJij and THRML
 batches       60  clone   Exact batches against each engine of pyAgrum
 learning      60  clone   EM against pyAgrum, its memory, and a diagnosis
@@ -26,20 +26,20 @@ order_peers   30  clone   Elimination orders against omeco, NetworkX and pyAgrum
 path_peers    70  clone   Contraction paths against omeco and cotengra
 mpe_peers    100  clone   Explanations and marginal MAP against toulbar2
 tempering    200  clone   Time to the same error against peapods, on a critical lattice and a spin glass
-tuned        200  clone   What an order tuned for a query gains
-gates        100  clone   A diagnosis network of noisy-OR findings
-bench         50  clone   The default suite
+tuned         60  clone   What an order tuned for a query gains
+gates         50  clone   A diagnosis network of noisy-OR findings
+bench         30  clone   The default suite
 wide          60  clone   Samplers where exact methods refuse
-multimodal    90  clone   Samplers on models with several modes
-study        260  clone   The study of docs/studies.md
+multimodal    40  clone   Samplers on models with several modes
+study        150  clone   The study of docs/studies.md
 suite_size    30  clone   The time of bench and report, against the number of workloads
 limits        70  clone   Whether --time and --memory are kept, and batches are linear in their input
 noise         90  clone   Whether compare tells a slowdown from noise
 images        20  clone   De-noising
 speed        200  corpus  Sampler speed against the C yardstick, by SIMD level and threads
 spins        150  corpus  Gibbs on Ising models against the C probe, and on two threads
-cost_model   150  corpus  Whether the expected time of an order tells the quicker of two
-accuracy     400  corpus  Sampler accuracy and warnings
+cost_model    40  corpus  Whether the expected time of an order tells the quicker of two
+accuracy     320  corpus  Sampler accuracy and warnings
 hard         850  corpus  Sampling on models with several modes
 exact        120  corpus  Exact queries on the public sets
 orders       200  corpus  Elimination orders against the best known

@@ -1,26 +1,22 @@
-"""The Python package beside the command line and pyAgrum, and on a local Dask cluster. Needs a release build of it."""
+"""The Python package beside the command line, and on a local Dask cluster. Needs a release build of it."""
 
 import importlib
 import pickle
 import statistics
-import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 import corpus
 
 sumout = importlib.import_module("sumout")
-ROUNDS = 5
+ROUNDS = 15
 
 
-def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+def seconds(work: Callable[[], object]) -> float:
     started = time.perf_counter()
-    for _ in range(repeats):
-        work()
-    return (time.perf_counter() - started) / repeats
+    work()
+    return time.perf_counter() - started
 
 
 def sampling() -> None:
@@ -30,27 +26,8 @@ def sampling() -> None:
         flags = [*corpus.evidence_flags(case), f"--method={method}", f"--samples={samples}", "--threads=1"]
         theirs = partial(corpus.run, "query", corpus.network(name), *flags, "--format=json")
         ours = partial(model.query, case["evidence"], method=method, samples=samples, threads=1)
-        ratios = (theirs().json()["diagnostics"]["seconds"] / seconds(ours) for _ in range(3 * ROUNDS))
+        ratios = (theirs().json()["diagnostics"]["seconds"] / seconds(ours) for _ in range(ROUNDS))
         corpus.row(f"{name}, {method}", f"{statistics.median(ratios):.3f}")
-
-
-def repeated_query() -> None:
-    gum, evidence = importlib.import_module("pyagrum"), corpus.cases("alarm")["light"]["evidence"]
-    with tempfile.TemporaryDirectory() as folder:
-        (Path(folder) / "alarm.bif").write_text(corpus.read_text(corpus.network("alarm")))
-        network, model = gum.loadBN(f"{folder}/alarm.bif"), sumout.load(f"{folder}/alarm.bif")
-    gum.setNumberOfThreads(1)
-    engine, free = gum.LazyPropagation(network), network.names() - evidence.keys()
-
-    def theirs() -> list[Any]:
-        engine.setEvidence(evidence)
-        engine.makeInference()
-        return [engine.posterior(name) for name in free]
-
-    rounds = [(seconds(lambda: model.query(evidence), 5000), seconds(theirs, 200)) for _ in range(ROUNDS)]
-    corpus.header("a repeated query of all marginals", "ours (µs)", "pyAgrum (µs)", "ratio")
-    medians = (f"{1e6 * statistics.median(times):.0f}" for times in zip(*rounds, strict=True))
-    corpus.row("alarm", *medians, f"{statistics.median(peer / own for own, peer in rounds):.1f}")
 
 
 def cluster() -> None:
@@ -79,5 +56,4 @@ def cluster() -> None:
 
 if __name__ == "__main__":
     sampling()
-    repeated_query()
     cluster()
