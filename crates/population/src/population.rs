@@ -111,6 +111,17 @@ impl<'a> Population<'a> {
         population
     }
 
+    /// Shifts all the energies so that the first lane's is exact. They are sums of changes in single precision, from the
+    /// state in which every variable is first. Lanes near one mode have made the same changes, and so share their rounding,
+    /// which would bias ln Z by more than its standard error.
+    pub fn anchor_energies(&mut self, moves: &Moves) {
+        let landscape = &*moves.landscape;
+        let states = self.lane(landscape, 0);
+        let exact = landscape.ln_value(&states, moves.depth) - self.base.ln_chance(landscape, &states);
+        let shift = exact - self.energies[0];
+        self.energies.iter_mut().for_each(|energy| *energy += shift);
+    }
+
     /// Draws each variable of the core in turn, given the others.
     pub fn sweep(&mut self, moves: &Moves) {
         self.run(moves, false, None, None);

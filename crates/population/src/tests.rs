@@ -113,6 +113,29 @@ fn a_landscape_has_the_values_of_its_model() {
 }
 
 #[test]
+fn lanes_near_a_mode_share_no_rounding_error() {
+    const SPINS: usize = 4096;
+    let names = Vec::from_iter((0..SPINS).map(|spin| spin.to_string()));
+    let mut builder = ModelBuilder::field("ring");
+    names.iter().for_each(|name| _ = builder.variable(name, ["down", "up"]).unwrap());
+    for spin in 0..SPINS {
+        builder.energies(&[&*names[spin], &*names[(spin + 1) % SPINS]], &[-0.7, 0.7, 0.7, -0.7]).unwrap();
+    }
+    let model = builder.build().unwrap();
+    let landscape = Arc::new(Landscape::new(&model, &Evidence::none(&model), &[], 0));
+    let moves = Moves::new(&landscape, 20.0);
+    let all_up = Base::near(&landscape, &[0.0, 1.0].repeat(SPINS));
+    let mut population = Population::new(&moves, &all_up, SimdLevel::best(), rng(1));
+    population.anchor_energies(&moves);
+    for lane in 0..WIDTH {
+        let states = population.lane(&landscape, lane);
+        let error =
+            population.energies[lane] - landscape.ln_value(&states, 20.0) + all_up.ln_chance(&landscape, &states);
+        assert!(error.abs() < 5e-4, "{error}");
+    }
+}
+
+#[test]
 fn every_move_keeps_its_distribution_and_its_energies() {
     const SWEEPS: usize = 1500;
     const DEPTH: f64 = 20.0;

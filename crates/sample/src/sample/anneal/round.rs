@@ -87,6 +87,7 @@ impl<'a> Course<'a> {
         let number = round.number.wrapping_mul(self.starts.len() as u64).wrapping_add(place as u64);
         let rng = stream(self.job.seed, round.purpose, number);
         let mut population = Population::new(self.moves, &self.starts[place].base, self.job.level, rng);
+        population.anchor_energies(self.moves);
         let mut clusters = Clusters::new(&self.terrain.landscape, self.moves.depth);
         let mut ln_weights = [0.0; WIDTH];
         for (step, [before, beta]) in ladder::steps(round.betas, self.job.control).enumerate() {
