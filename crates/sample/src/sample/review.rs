@@ -12,6 +12,8 @@ use sumout_base::message::Message;
 
 /// Less missed mass than this only widens the standard errors.
 const TELLING_MISS: f64 = 0.005;
+/// By Markov's inequality, an unbiased estimate of Z is this many nats too high in at most one run of twenty.
+const LUCKY_EXCESS: f64 = 3.0;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Review {
@@ -109,11 +111,12 @@ impl Review {
         statistics.ln_lower_bound = self.ln_lower;
         statistics.ln_upper_bound = self.ln_upper;
         if let (Some(ln_total), Some(error)) = (ln_total, &mut statistics.ln_total_error) {
-            // With nothing else to go by, two errors reach the upper bound.
+            // With nothing else to go by, two errors reach as far as the truth can be, on either side.
             let ln_ceiling =
                 self.ln_upper.into_iter().chain(ln_bound.filter(|&bound| bound < f64::MAX)).reduce(f64::min);
-            let to_ceiling = ln_ceiling.map_or(1.0, |ceiling| (ceiling - *ln_total).abs() / 2.0);
-            let unwitnessed = if doubt < WHOLE_RANGE { 2.0 * doubt } else { to_ceiling };
+            let above = ln_ceiling.map_or(LUCKY_EXCESS, |ceiling| (ceiling - *ln_total).abs());
+            let below = self.ln_lower.map_or(LUCKY_EXCESS, |floor| (*ln_total - floor).min(LUCKY_EXCESS));
+            let unwitnessed = if doubt < WHOLE_RANGE { 2.0 * doubt } else { above.max(below) / 2.0 };
             let distance =
                 |other: &Findings| (other.ln_total - *ln_total).hypot(other.ln_error().max(2.0 * other.doubt));
             *error = error.max(witness.map_or(unwitnessed, distance).min(2.0 * unwitnessed));
@@ -126,5 +129,27 @@ impl Review {
             }
         }
         estimate
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sample::Statistics;
+    use sumout_base::message;
+
+    #[test]
+    fn a_doubted_estimate_at_the_upper_bound_may_still_be_too_high() {
+        let estimate = Estimate {
+            probabilities: vec![1.0, 0.0],
+            standard_errors: vec![0.0; 2],
+            ln_total: Some(5.0),
+            statistics: Statistics { ln_total_error: Some(0.0), ..Statistics::default() },
+            warnings: Vec::new(),
+        };
+        let doubts = vec![Doubt::unchecked()];
+        let judged = Judged { estimate, findings: None, doubts, ln_bound: Some(5.0), remedy: &message!["more time"] };
+        let error = Review::default().applied(judged).statistics.ln_total_error.unwrap();
+        assert!((-2.0 * error).exp() <= 0.05, "Markov's inequality allows more than {error}");
     }
 }
