@@ -19,7 +19,7 @@ use sumout_model::Evidence;
 
 pub const QUERIES_TO_STAND: usize = 3;
 const MOST_SHAPES: usize = 256;
-/// With no cap, an engine keeps at most 2 to this power in bytes.
+/// An engine keeps at most 2 to this power in bytes.
 const LOG2_MOST_BYTES: f64 = 30.0;
 /// A query answered afresh may have propagated zeros. A standing query finds those for itself, so its tree may have 2 to
 /// this power times the entries, and as many as the next in any case.
@@ -27,6 +27,9 @@ const LOG2_SPARSE_GAIN: f64 = 3.0;
 const LOG2_ALWAYS_TRIED: f64 = 16.0;
 /// Making one takes about as long as this many passes over its tree, with the search for its order.
 const PASSES_TO_MAKE: f64 = 8.0;
+/// Where every finding changes, a standing query may take this many times the work of one answered afresh. On a dense tree the
+/// two are about level there, and the standing query is several times quicker wherever few findings change.
+const MOST_SLOWDOWN: f64 = 1.25;
 /// A few milliseconds.
 const BRIEF: Work = Work(1e7);
 
@@ -166,7 +169,7 @@ impl Problem<'_> {
         Ok(outcome)
     }
 
-    /// `None` unless it fits the time and the memory, and is quicker than the `work` that `outcome` took.
+    /// `None` unless it fits the time and the memory, and keeps up with the `work` that `outcome` took.
     fn stand(self, targets: &[u32], outcome: &Outcome, cost: TableCost, work: Work) -> Option<Kept> {
         let prepared = &*self.engine.prepared;
         let control = &self.control.silent();
@@ -190,7 +193,7 @@ impl Problem<'_> {
             .iter()
             .filter_map(|order| StandingQuery::new(job, order, share))
             .min_by(|a, b| a.work().0.total_cmp(&b.work().0))?;
-        (query.work().0 < work.0).then(|| Kept {
+        (query.work().0 < MOST_SLOWDOWN * work.0).then(|| Kept {
             work: query.work(),
             is_brief: query.work().0 < BRIEF.0 && !query.is_parallel(),
             method: outcome.method,
