@@ -161,6 +161,7 @@ impl<'a> Problem<'a> {
             share,
             accelerator: prepared.accelerator.as_deref(),
             checker: Some(second_opinions),
+            heats: None,
         }
     }
 }

@@ -42,6 +42,7 @@ fn wet_by(sampler: &str, gpu: &Gpu, control: &Control) -> Result<f64> {
         stated: (model, evidence),
         effort: None,
         checker: None,
+        heats: None,
         chains: None,
         max_table: 1024,
         draws: sumout_sample::Draws::Independent,

@@ -59,6 +59,8 @@ pub struct Job<'a> {
     pub accelerator: Option<&'a dyn Accelerator>,
     /// Gets second opinions for a run of so much work. A run that is itself one has none.
     pub checker: Option<fn(&Job<'_>, Work) -> Review>,
+    /// What the heats of a race found, which its final run is held against.
+    pub heats: Option<&'a Review>,
 }
 
 /// The part of a run to do here.
@@ -155,6 +157,7 @@ impl<'a> Job<'a> {
             share: Share::WHOLE,
             accelerator: None,
             checker: None,
+            heats: None,
             ..*self
         }
     }

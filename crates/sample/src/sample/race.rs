@@ -318,6 +318,8 @@ impl<'a> Race<'a> {
         if !self.laps.is_empty() {
             self.prove_some_state();
         }
+        let mut heats = Review { keeps_to_bounds: true, ..self.review(Some(winner)) };
+        let job = Job { heats: Some(&heats), ..job };
         let mut tallies = match winner {
             Entrant::Anneal(style) if job.accelerator.is_some() => {
                 let on_device = Terrain::new(&job)?;
@@ -327,10 +329,8 @@ impl<'a> Race<'a> {
             }
             _ => self.run(winner, &job)?,
         };
-        let own = std::mem::replace(&mut tallies.review, Review { keeps_to_bounds: true, ..self.review(Some(winner)) });
-        tallies.review.opinions.extend(own.opinions);
-        tallies.review.lower_upper_bound(own.ln_upper);
-        tallies.review.has_looked_for_modes |= own.has_looked_for_modes;
+        heats.raise_lower_bound(self.terrain.ln_lower());
+        tallies.review = heats.joined(tallies.review);
         Ok((winner, tallies))
     }
 

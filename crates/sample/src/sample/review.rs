@@ -54,6 +54,14 @@ impl Review {
         self.ln_upper = self.ln_upper.into_iter().chain(ln_bound).filter(|bound| bound.is_finite()).reduce(f64::min);
     }
 
+    /// With what a run found out for itself.
+    pub(super) fn joined(mut self, own: Self) -> Self {
+        self.opinions.extend(own.opinions);
+        self.lower_upper_bound(own.ln_upper);
+        self.has_looked_for_modes |= own.has_looked_for_modes;
+        self
+    }
+
     fn shortfall_of(&self, run: &Findings) -> f64 {
         self.ln_lower.map_or(0.0, |ln_lower| run.short_of(ln_lower))
     }

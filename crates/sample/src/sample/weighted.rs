@@ -61,6 +61,8 @@ fn until_tolerance(
     sample: Work,
     review: &Review,
 ) -> Result<Moments> {
+    let with_heats = job.heats.map(|heats| heats.clone().joined(review.clone()));
+    let review = with_heats.as_ref().unwrap_or(review);
     let next_look = |done: u64, leaves: u64| (done + (done / 4).max(LEAST_BLOCKS / LEAF)).min(leaves);
     let mut done = next_look(0, source.leaves());
     let mut total = source.run(0..done)?;
