@@ -11,7 +11,6 @@ import csv
 import importlib
 import json
 import random
-import re
 import statistics
 import sys
 import tempfile
@@ -35,9 +34,10 @@ FINDINGS = 20
 TOLERANCE = 1e-5
 
 
-def variables_with_children(name: str) -> set[str]:
-    lists = re.findall(r"probability \(.*\|(.*)\)", corpus.read_text(corpus.network(name)))
-    return {parent.strip() for parents in lists for parent in parents.split(",")}
+def variables_with_children(name: str, folder: Path) -> set[str]:
+    converted = folder / "graph.json"
+    corpus.run("convert", corpus.network(name), converted)
+    return {parent for table in json.loads(converted.read_text())["tables"] for parent in table["parents"]}
 
 
 def write_data(name: str, rows: int, path: Path) -> Path:
@@ -45,7 +45,7 @@ def write_data(name: str, rows: int, path: Path) -> Path:
     whole = path.with_name("whole.csv")
     corpus.run("sample", corpus.network(name), f"--samples={rows}", f"--output={whole}")
     chooser = random.Random(1)
-    parents = variables_with_children(name)
+    parents = variables_with_children(name, path.parent)
     with whole.open() as source, path.open("w", newline="") as file:
         reader = csv.reader(source)
         writer = csv.writer(file, lineterminator="\n")

@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 use sumout_base::control::Control;
 use sumout_base::error::Result;
-use sumout_base::work::{TREE_ENTRY, TREE_VARIABLE, Work};
+use sumout_base::work::{SUMMED_ENTRY, TREE_ENTRY, TREE_VARIABLE, Work};
 use sumout_exact::{Question, Standing, StandingQuery};
 use sumout_model::Evidence;
 
@@ -27,9 +27,9 @@ const LOG2_SPARSE_GAIN: f64 = 3.0;
 const LOG2_ALWAYS_TRIED: f64 = 16.0;
 /// Making one takes about as long as this many passes over its tree, with the search for its order.
 const PASSES_TO_MAKE: f64 = 8.0;
-/// Where every finding changes, a standing query may take this many times the work of one answered afresh. On a dense tree the
-/// two are about level there, and the standing query is several times quicker wherever few findings change.
-const MOST_SLOWDOWN: f64 = 1.25;
+/// Where every finding changes, a standing query may take this many times the work of one answered afresh. That is what
+/// its steps up and down are charged on the same dense tree. It is several times quicker wherever few findings change.
+const MOST_SLOWDOWN: f64 = 2.0 * SUMMED_ENTRY.in_units_of(TREE_ENTRY);
 /// A few milliseconds.
 const BRIEF: Work = Work(1e7);
 

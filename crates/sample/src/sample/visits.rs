@@ -130,7 +130,8 @@ impl Visits {
     /// left to go may be several times the way gone since.
     pub fn doubt_of_burn_in(&self, remedy: &Message) -> Option<Doubt> {
         const DOUBT_PER_DRIFT: f64 = 3.0;
-        /// After this many, a start has e^-10 of its influence left, or less.
+        /// Where correlations decay geometrically, a start has e^-40 of its influence left after this many. The margin is for
+        /// a slow mode, which the integrated time of a short run understates.
         const AUTOCORRELATION_TIMES: f64 = 20.0;
         let Summary { drift, effective_samples, .. } = self.summary();
         let autocorrelation_time = (self.length() * self.chains() as u64) as f64 / effective_samples;

@@ -10,7 +10,8 @@ use std::collections::BTreeMap;
 
 /// An exact answer may come from probabilities read in single precision, unless it claims to be nearer.
 const USUAL_TOLERANCE: f64 = 1e-5;
-/// A row that is further than this from summing to 1 holds counts or weights. Rounding to two decimals stays within it.
+/// A row that is further than this from summing to 1 is taken for counts or weights. Ten states, each rounded to two decimals,
+/// stay within it.
 const MOST_ROUNDING: f64 = 0.05;
 
 /// A [`Solver`](super::solver::Solver)'s answer, and what it claims of it. Every claim is checked.
