@@ -70,13 +70,7 @@ pub fn run(arguments: &Arguments, terminal: &Terminal) -> Result<()> {
             let cells: Lists<u8> =
                 (0..model.len()).flat_map(|var| names.states(var).iter().map(move |state| cell(var, state))).collect();
             write(arguments, &model, blocks.block_len(), &control, terminal, |block, rows| {
-                let mut text = Vec::new();
-                blocks.visit(block, rows, model.len(), |states| {
-                    let places =
-                        states.iter().enumerate().map(|(var, &state)| names.span(var).start + usize::from(state));
-                    places.for_each(|place| text.extend(&cells[place]));
-                });
-                text
+                blocks.text(block, rows, &model, &cells)
             })
         }
         AnyModel::Gaussian(_) if arguments.method.is_some() => Err(Error::unsupported(

@@ -8,10 +8,11 @@ use super::refusal::Refusal;
 use super::{Engine, Query};
 use rayon::prelude::*;
 use sumout_base::error::Result;
+use sumout_base::graph::Lists;
 use sumout_base::warning::Warning;
 use sumout_exact::factor::FactorGraph;
 use sumout_exact::{Goal, Question};
-use sumout_model::limits;
+use sumout_model::{Model, limits};
 use sumout_sample::{Chain, Dataset, Job, Setup, Share, best_samples};
 
 /// The share of the time that may go on the tree.
@@ -64,7 +65,7 @@ impl Blocks {
     }
 
     /// Calls `visit` with each of the first `samples` of a block, as the states of the model's `width` variables.
-    pub fn visit(&self, block: u64, samples: usize, width: usize, mut visit: impl FnMut(&[u16])) {
+    fn visit(&self, block: u64, samples: usize, width: usize, mut visit: impl FnMut(&[u16])) {
         match self {
             Self::Forward(dataset) => dataset.visit_block(block, samples, |states| visit(&states[..width])),
             Self::Exact(chain) => chain.visit_block(block, samples, |states| visit(&states[..width])),
@@ -72,6 +73,19 @@ impl Blocks {
                 held.states[block as usize * HELD_BLOCK * width..].chunks(width).take(samples).for_each(visit);
             }
         }
+    }
+
+    /// The same samples as text. `cells` has that of every state of every variable of `model`, in order. The loop is
+    /// here because the command's crate is optimised for size, which makes it take twice as long.
+    pub fn text(&self, block: u64, samples: usize, model: &Model, cells: &Lists<u8>) -> Vec<u8> {
+        let firsts = Vec::from_iter((0..model.len()).map(|var| model.names().span(var).start));
+        let mut text = Vec::new();
+        self.visit(block, samples, model.len(), |states| {
+            for (first, &state) in firsts.iter().zip(states) {
+                text.extend_from_slice(&cells[first + usize::from(state)]);
+            }
+        });
+        text
     }
 }
 

@@ -126,6 +126,7 @@ impl Machine {
         self.weights.is_positive(lane)
     }
 
+    #[inline]
     pub fn state(&self, slot: u32, lane: usize) -> u16 {
         self.states.get(slot, lane)
     }
