@@ -79,7 +79,8 @@ impl Blocks {
     /// here because the command's crate is optimised for size, which makes it take twice as long.
     pub fn text(&self, block: u64, samples: usize, model: &Model, cells: &Lists<u8>) -> Vec<u8> {
         let firsts = Vec::from_iter((0..model.len()).map(|var| model.names().span(var).start));
-        let mut text = Vec::new();
+        let longest = |var: usize| model.names().span(var).map(|cell| cells[cell].len()).max().unwrap_or(0);
+        let mut text = Vec::with_capacity(samples * (0..model.len()).map(longest).sum::<usize>());
         self.visit(block, samples, model.len(), |states| {
             for (first, &state) in firsts.iter().zip(states) {
                 text.extend_from_slice(&cells[first + usize::from(state)]);
